@@ -6,7 +6,7 @@ use clap::{Arg, Command, Parser, value_parser};
 use clap_complete::Shell;
 use infx_source::Findings;
 
-use crate::{findings, output};
+use crate::{findings, logging, output};
 
 const COMPLETIONS: &str = "completions";
 
@@ -28,10 +28,11 @@ impl Outcome {
     }
 }
 
-/// Parses the arguments, adds the `completions` subcommand, runs `command` and picks the exit code.
+/// Parses the arguments, adds `completions` and `--verbose`, runs `command` and picks the exit code.
 pub fn run<Cli: Parser>(command: impl FnOnce(Cli) -> anyhow::Result<Outcome>) -> ExitCode {
-    let mut definition = with_completions(Cli::command());
+    let mut definition = with_completions(Cli::command()).arg(logging::flag());
     let mut matches = definition.get_matches_mut();
+    logging::start(&matches);
     let result = match matches.subcommand_matches(COMPLETIONS).and_then(|found| found.get_one("shell")) {
         Some(&shell) => print_completions(shell, &mut definition),
         None => match Cli::from_arg_matches_mut(&mut matches) {

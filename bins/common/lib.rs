@@ -8,6 +8,7 @@ pub mod diff;
 mod entry;
 pub mod findings;
 pub mod input;
+mod logging;
 pub mod output;
 pub mod root;
 pub mod tags;
