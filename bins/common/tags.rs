@@ -116,32 +116,32 @@ mod registry {
     use crate::output;
 
     #[derive(Debug)]
-    pub struct Registry {
+    pub(super) struct Registry {
         client: Client,
         /// Many keys share a repository, and a large one takes many requests to list.
         listed: RefCell<HashMap<(String, String), TagList>>,
     }
 
     impl Registry {
-        pub fn new(url: Option<String>) -> anyhow::Result<Self> {
+        pub(super) fn new(url: Option<String>) -> anyhow::Result<Self> {
             let mut settings = Settings::from_variables(|name| std::env::var(name).ok());
             settings.url = url;
             settings.on_pause = |host, pause| output::note(format_args!("asking {host} again in {pause:.1?}"));
             Ok(Self { client: Client::new(settings)?, listed: RefCell::default() })
         }
 
-        pub fn tags(&self, image: &Reference) -> anyhow::Result<TagList> {
+        pub(super) fn tags(&self, image: &Reference) -> anyhow::Result<TagList> {
             match self.listed.borrow_mut().entry((image.registry().to_owned(), image.repository().to_owned())) {
                 Entry::Occupied(known) => Ok(known.get().clone()),
                 Entry::Vacant(unknown) => Ok(unknown.insert(self.client.tags(image)?).clone()),
             }
         }
 
-        pub fn has(&self, image: &Reference) -> anyhow::Result<bool> {
+        pub(super) fn has(&self, image: &Reference) -> anyhow::Result<bool> {
             Ok(self.client.manifest(image)?.is_some())
         }
 
-        pub fn digest(&self, image: &Reference) -> anyhow::Result<Option<String>> {
+        pub(super) fn digest(&self, image: &Reference) -> anyhow::Result<Option<String>> {
             Ok(self.client.manifest(image)?.and_then(|manifest| manifest.digest))
         }
     }

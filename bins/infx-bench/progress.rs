@@ -11,17 +11,17 @@ const SHOWN_ERRORS: usize = 5;
 const SHOWN_ERROR_BYTES: usize = 500;
 
 /// Announces each phase and, on a terminal, draws a bar for it.
-pub struct Display<'a> {
+pub(crate) struct Display<'a> {
     args: &'a RunArgs,
     bar: ProgressBar,
 }
 
 impl<'a> Display<'a> {
-    pub fn new(args: &'a RunArgs) -> Self {
+    pub(crate) fn new(args: &'a RunArgs) -> Self {
         Self { args, bar: ProgressBar::hidden() }
     }
 
-    pub fn show(&mut self, progress: Progress) {
+    pub(crate) fn show(&mut self, progress: Progress) {
         match progress {
             Progress::Waiting => output::status("Waiting for the server to be ready"),
             Progress::WarmingUp(total) => self.begin(total, &format!("Warming up with {total} requests")),
@@ -65,7 +65,7 @@ impl Drop for Display<'_> {
 }
 
 /// Prints what the table has no row for. Warnings come last, where they are seen.
-pub fn summarise(details: &Details) {
+pub(crate) fn summarise(details: &Details) {
     let client = &details.client;
     if let Some(per_event) = details.tokens.per_event {
         output::status(format_args!(

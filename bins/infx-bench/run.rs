@@ -23,7 +23,7 @@ use crate::save::Files;
 use crate::values::number_in;
 
 /// As with InferenceX's client, whatever goes wrong once the flags have parsed exits with 1.
-pub fn run(args: &RunArgs) -> Outcome {
+pub(crate) fn run(args: &RunArgs) -> Outcome {
     try_run(args).unwrap_or_else(|error| {
         output::error(format_args!("{error:#}"));
         Outcome::Failed
@@ -51,7 +51,7 @@ fn try_run(args: &RunArgs) -> anyhow::Result<Outcome> {
     Ok(conclude(&report, signal.get().copied()))
 }
 
-pub fn load_tokenizer(name: &str) -> Result<Tokenizer, TokenizerError> {
+pub(crate) fn load_tokenizer(name: &str) -> Result<Tokenizer, TokenizerError> {
     Tokenizer::load(name, &Hub::from_lookup(|variable| std::env::var(variable).ok()))
 }
 

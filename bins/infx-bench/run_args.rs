@@ -29,7 +29,7 @@ const REFUSED_BACKENDS: [&str; 3] = ["tgi", "tensorrt-llm", "deepspeed-mii"];
                   --random-input-len 8192 --random-output-len 1024 --random-range-ratio 0.8 \\\n    \
                   --num-prompts 640 --max-concurrency 64 --num-warmups 128 --save-result"
 )]
-pub struct RunArgs {
+pub(crate) struct RunArgs {
     #[command(flatten)]
     #[serde(flatten)]
     pub server: Server,
@@ -49,7 +49,7 @@ pub struct RunArgs {
 
 #[derive(Debug, Args, Serialize)]
 #[command(next_help_heading = "Server")]
-pub struct Server {
+pub(crate) struct Server {
     /// The model: its name in requests and in the result, and the default tokenizer
     #[arg(long)]
     pub model: String,
@@ -90,7 +90,7 @@ pub struct Server {
 
 #[derive(Debug, Args, Serialize)]
 #[command(next_help_heading = "Prompts")]
-pub struct Prompts {
+pub(crate) struct Prompts {
     /// The kind of prompts
     #[arg(long, value_name = "NAME", default_value = "random", value_parser = ["random"])]
     pub dataset_name: String,
@@ -146,7 +146,7 @@ pub struct Prompts {
 
 #[derive(Debug, Args, Serialize)]
 #[command(next_help_heading = "Load")]
-pub struct Load {
+pub(crate) struct Load {
     /// The most requests in flight [default: no limit]
     #[arg(long, value_name = "N")]
     pub max_concurrency: Option<usize>,
@@ -173,7 +173,7 @@ pub struct Load {
 
 #[derive(Debug, Args, Serialize)]
 #[command(next_help_heading = "Results")]
-pub struct Results {
+pub(crate) struct Results {
     /// The latencies to report
     #[arg(long, value_name = "LIST", default_value = "ttft,tpot,itl,e2el")]
     pub percentile_metrics: String,

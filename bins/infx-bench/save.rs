@@ -11,14 +11,14 @@ use rustix::fs::Access;
 
 use crate::run_args::RunArgs;
 
-pub struct Files<'a> {
+pub(crate) struct Files<'a> {
     args: &'a RunArgs,
     labels: Labels,
 }
 
 impl<'a> Files<'a> {
     /// Finds now what would otherwise lose a run at its end.
-    pub fn check(args: &'a RunArgs, metrics: &[Metric]) -> anyhow::Result<Self> {
+    pub(crate) fn check(args: &'a RunArgs, metrics: &[Metric]) -> anyhow::Result<Self> {
         let RunArgs { server, prompts, load, results, .. } = args;
         let mut labels = Labels::default();
         labels.date = date();
@@ -47,7 +47,7 @@ impl<'a> Files<'a> {
         Ok(files)
     }
 
-    pub fn write(mut self, report: &Report) -> anyhow::Result<()> {
+    pub(crate) fn write(mut self, report: &Report) -> anyhow::Result<()> {
         self.labels.date = date();
         let result = self.result_path().map_or(Ok(()), |path| self.write_result(&path, report));
         let requests = self

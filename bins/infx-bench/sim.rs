@@ -23,7 +23,7 @@ use crate::values::{milliseconds, number_in};
     args_override_self = true,
     after_help = "Example:\n  infx-bench sim --port 8000 --ttft-ms 100 --step-ms 20 --max-running 64 --fault truncate:50"
 )]
-pub struct SimArgs {
+pub(crate) struct SimArgs {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
@@ -84,7 +84,7 @@ fn tokens_per_event(text: &str) -> Result<f64, String> {
     number_in(text, 1.0, 1e6)
 }
 
-pub fn run(args: SimArgs) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: SimArgs) -> anyhow::Result<Outcome> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&stop)).context("cannot watch for signals")?;

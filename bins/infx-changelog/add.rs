@@ -18,7 +18,7 @@ use crate::workspace::{BaseArgs, Workspace};
 #[command(after_help = "Examples:
   infx-changelog add --config-keys 'dsr1-fp8-*-sglang' --description 'Bump image: v0.5.19'
   infx-changelog add --from-diff")]
-pub struct Args {
+pub(crate) struct Args {
     /// The config keys to run; `*` stands for any text
     #[arg(long, value_name = "KEY", num_args = 1.., value_delimiter = ',', required_unless_present = "from_diff")]
     config_keys: Vec<String>,
@@ -62,7 +62,7 @@ fn not_blank(typed: &str) -> anyhow::Result<String> {
 }
 
 impl Args {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let Workspace { tree, path, .. } = workspace;
         let before = tree.optional_source(path)?.unwrap_or_else(|| Source::new(path, ""));
         let links = workspace.links().with_pr_number(self.pr_number);

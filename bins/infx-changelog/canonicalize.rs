@@ -9,7 +9,7 @@ use crate::workspace::{BaseArgs, Workspace};
 /// Turn the placeholders in added entries into the pull request's link.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  infx-changelog canonicalize --base-ref origin/main --pr-number 2707")]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     base: BaseArgs,
     /// The pull request's number
@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let Workspace { path, .. } = workspace;
         let change = self.base.revisions(workspace, None)?.change(path)?;
         let text = change.canonicalize(&workspace.links().with_pr_number(Some(self.pr_number)))?;

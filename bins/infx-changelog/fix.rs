@@ -16,7 +16,7 @@ use crate::workspace::{BaseArgs, Workspace};
 /// The file is written only if it then passes `validate --strict`. Text that the author wrote is never discarded.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  infx-changelog fix --base-ref origin/main")]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     base: BaseArgs,
     /// Turn a near miss such as TBD into this pull request's link [default: into XXX]
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let Workspace { path, .. } = workspace;
         let revisions = self.base.revisions(workspace, None)?;
         let change = revisions.change(path)?;

@@ -13,7 +13,7 @@ use crate::workspace::{Workspace, WorkspaceArgs};
 /// Merge changelogs for git, so that branches that both append do not conflict.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example, once in each clone:\n  infx-changelog merge-driver --install")]
-pub struct Args {
+pub(crate) struct Args {
     /// Install the driver in this clone's config and info/attributes
     #[arg(long, conflicts_with = "base")]
     install: bool,
@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, workspace: &WorkspaceArgs) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &WorkspaceArgs) -> anyhow::Result<Outcome> {
         // Settings are not read for a merge: they may be in conflict themselves.
         match (&self.base, &self.ours, &self.theirs) {
             (Some(base), Some(ours), Some(theirs)) => self.merge([base, ours, theirs]),

@@ -7,7 +7,7 @@ use crate::workspace::{SweepArgs, Workspace};
 /// Print the sweep for the added entries, as one line of JSON.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  infx-changelog plan --base-ref origin/main --head-ref HEAD --trim-conc")]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     sweep: SweepArgs,
     /// Keep only the lowest concurrency of each throughput recipe
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let revisions = self.sweep.revisions(workspace)?;
         let change = revisions.change(&workspace.path)?;
         let configs = workspace.configs(&revisions, &change)?;

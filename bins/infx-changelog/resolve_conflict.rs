@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
   git merge origin/main
   infx-changelog resolve-conflict --pr-number 2707
   git add perf-changelog.yaml")]
-pub struct Args {
+pub(crate) struct Args {
     /// Set placeholders to this pull request's link [default: links stay]
     #[arg(long, value_name = "N")]
     pr_number: Option<NonZeroU64>,
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let Workspace { git, path, .. } = workspace;
         let sides = conflict_sides(git, path, self.main_ref.as_deref())?.with_context(|| {
             format!("{path} has no conflict between two versions: run this after a merge or rebase has stopped at it")

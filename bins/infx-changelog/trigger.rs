@@ -18,7 +18,7 @@ use crate::workspace::Workspace;
 /// A skipped sweep exits 0. Conflicting sweep labels exit 1.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  infx-changelog trigger --event \"$GITHUB_EVENT_PATH\" --github-output")]
-pub struct Args {
+pub(crate) struct Args {
     /// The event's JSON payload
     #[arg(long, value_name = "FILE", env = "GITHUB_EVENT_PATH")]
     event: PathBuf,
@@ -54,7 +54,7 @@ struct Report {
 }
 
 impl Args {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let event = Event::parse(&input::source(&self.event)?)?;
         let facts = Facts::gather(&workspace.git, &event, &workspace.path);
         let policy =

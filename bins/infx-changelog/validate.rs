@@ -15,7 +15,7 @@ use crate::workspace::{SweepArgs, Workspace};
 #[command(after_help = "Examples:
   infx-changelog validate
   infx-changelog validate --base-ref origin/main --head-ref HEAD --pr-number 2707 --strict")]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     sweep: SweepArgs,
     /// Accept only this pull request's link, or a placeholder
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let revisions = self.sweep.revisions(workspace)?;
         let change = match revisions.change(&workspace.path) {
             Err(Error::Invalid(findings)) => return self.format.report(&findings, &workspace.path),

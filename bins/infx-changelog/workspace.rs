@@ -11,7 +11,7 @@ use infx_tools::root::{RootArgs, path_in};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Repository")]
-pub struct WorkspaceArgs {
+pub(crate) struct WorkspaceArgs {
     #[command(flatten)]
     root: RootArgs,
     /// The changelog [default: from infx.yaml, else perf-changelog.yaml]
@@ -32,7 +32,7 @@ fn repository_name(typed: &str) -> anyhow::Result<String> {
 }
 
 impl WorkspaceArgs {
-    pub fn open(&self) -> anyhow::Result<Workspace> {
+    pub(crate) fn open(&self) -> anyhow::Result<Workspace> {
         let tree = self.root.work_tree()?;
         let mut settings = Settings::load(&tree)?;
         settings.repository = self.repo.clone().unwrap_or(settings.repository);
@@ -47,7 +47,7 @@ impl WorkspaceArgs {
     }
 }
 
-pub struct Workspace {
+pub(crate) struct Workspace {
     pub tree: WorkTree,
     pub git: Git,
     pub settings: Settings,
@@ -57,12 +57,12 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn links(&self) -> Links {
+    pub(crate) fn links(&self) -> Links {
         Links::new(&self.settings.repository)
     }
 
     /// Gives the changelog this text, and says whether it had another.
-    pub fn write(&self, text: &str) -> anyhow::Result<bool> {
+    pub(crate) fn write(&self, text: &str) -> anyhow::Result<bool> {
         let differs = self.tree.read(&self.path)?.as_deref() != Some(text.as_bytes());
         if differs {
             write_atomically(self.tree.root().join(&self.path), text)?;
@@ -71,7 +71,7 @@ impl Workspace {
     }
 
     /// Reads the configs that a change needs.
-    pub fn configs(&self, revisions: &Revisions, change: &Change) -> Result<Loaded, infx_source::Error> {
+    pub(crate) fn configs(&self, revisions: &Revisions, change: &Change) -> Result<Loaded, infx_source::Error> {
         let survey = |files: Box<dyn Files>| Repository::survey(&*files, &self.options).map(|survey| (survey, files));
         let head = survey(revisions.head_files()?)?;
         let base = change.is_append_only().then(|| survey(revisions.base_files()?)).transpose()?;
@@ -80,13 +80,13 @@ impl Workspace {
 }
 
 /// The configs of the head, and those of the base if they are needed.
-pub struct Loaded {
+pub(crate) struct Loaded {
     head: (Survey, Box<dyn Files>),
     base: Option<(Survey, Box<dyn Files>)>,
 }
 
 impl Loaded {
-    pub fn planner(&self, options: SweepOptions) -> Planner<'_> {
+    pub(crate) fn planner(&self, options: SweepOptions) -> Planner<'_> {
         let planner = Planner::new(Configs::surveyed(&self.head.0, &*self.head.1)).with_options(options);
         self.base
             .iter()
@@ -94,27 +94,27 @@ impl Loaded {
     }
 
     /// The errors in the head's configs.
-    pub fn errors(&self) -> Findings {
+    pub(crate) fn errors(&self) -> Findings {
         self.head.0.findings.iter().filter(|found| found.severity == Severity::Error).cloned().collect()
     }
 }
 
 #[derive(Debug, clap::Args)]
-pub struct BaseArgs {
+pub(crate) struct BaseArgs {
     /// Compare with the merge base of this ref [default: origin/HEAD, else main or master]
     #[arg(long, value_name = "REF")]
     base_ref: Option<String>,
 }
 
 impl BaseArgs {
-    pub fn name(&self, workspace: &Workspace) -> anyhow::Result<&str> {
+    pub(crate) fn name(&self, workspace: &Workspace) -> anyhow::Result<&str> {
         match &self.base_ref {
             Some(typed) => Ok(typed),
             None => main_ref(&workspace.git)?.context("there is no branch `main` or `master`: give --base-ref"),
         }
     }
 
-    pub fn revisions(&self, workspace: &Workspace, head_ref: Option<&str>) -> anyhow::Result<Revisions> {
+    pub(crate) fn revisions(&self, workspace: &Workspace, head_ref: Option<&str>) -> anyhow::Result<Revisions> {
         let Workspace { path, tree, .. } = workspace;
         ensure!(Path::new(path).is_relative(), "{path} is outside the repository at {}", tree.root().display());
         Ok(Revisions::resolve(&workspace.git, self.name(workspace)?, head_ref)?)
@@ -123,7 +123,7 @@ impl BaseArgs {
 
 /// The flags that `plan` and `validate` share.
 #[derive(Debug, clap::Args)]
-pub struct SweepArgs {
+pub(crate) struct SweepArgs {
     #[command(flatten)]
     pub base: BaseArgs,
     /// The revision with the new entries [default: the work tree]
@@ -138,11 +138,11 @@ pub struct SweepArgs {
 }
 
 impl SweepArgs {
-    pub fn revisions(&self, workspace: &Workspace) -> anyhow::Result<Revisions> {
+    pub(crate) fn revisions(&self, workspace: &Workspace) -> anyhow::Result<Revisions> {
         self.base.revisions(workspace, self.head_ref.as_deref())
     }
 
-    pub fn options(&self) -> SweepOptions {
+    pub(crate) fn options(&self) -> SweepOptions {
         let mut options = SweepOptions::default();
         options.all_evals = self.all_evals;
         options.evals_only = self.evals_only;

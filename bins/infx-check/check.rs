@@ -11,7 +11,7 @@ use infx_tools::{Outcome, output};
 use crate::sides::SideArgs;
 
 #[derive(clap::Args)]
-pub struct Check {
+pub(crate) struct Check {
     #[command(flatten)]
     sides: SideArgs,
     #[command(flatten)]
@@ -47,11 +47,11 @@ struct ChangelogArgs {
 }
 
 impl Check {
-    pub fn names_revision(&self) -> bool {
+    pub(crate) fn names_revision(&self) -> bool {
         self.sides.names_revision()
     }
 
-    pub fn run(self, tree: WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: WorkTree) -> anyhow::Result<Outcome> {
         let sides = self.sides.open(tree)?;
         let mut options = self.changelog.options();
         options.edition = self.sides.edition;

@@ -8,7 +8,7 @@ use infx_tools::{Outcome, output};
 /// Say what a rule reports, why it matters and what to do
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  infx-check explain script-mode")]
-pub struct Explain {
+pub(crate) struct Explain {
     /// The rule's name [default: list every rule]
     rule: Option<String>,
     /// Print the manual's page on all rules, in Markdown
@@ -17,7 +17,7 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let rules = infx_check::rules();
         match self.rule {
             Some(name) => output::print(find(&rules, &name)?)?,

@@ -17,7 +17,7 @@ use crate::sides::SideArgs;
   infx-check impact --base origin/main
   infx-check impact benchmarks/benchmark_lib.sh
   infx-check impact dsr1-fp8-mi325x-sglang-mtp")]
-pub struct Args {
+pub(crate) struct Args {
     /// Files or folders; also config keys, patterns of them, images, labels, fleets and runners
     #[arg(value_name = "PATH", required_unless_present = "base", conflicts_with = "base")]
     targets: Vec<String>,
@@ -41,7 +41,7 @@ enum Format {
 }
 
 impl Args {
-    pub fn run(self, tree: WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: WorkTree) -> anyhow::Result<Outcome> {
         let targets: Vec<String> = self.targets.iter().map(|typed| path_in(&tree, Path::new(typed))).collect();
         let sides = self.sides.open(tree)?;
         let impact = match &sides.base {

@@ -5,7 +5,7 @@ use infx_config::Edition;
 use infx_source::{Files, Git, GitTree, WorkTree};
 
 #[derive(clap::Args)]
-pub struct SideArgs {
+pub(crate) struct SideArgs {
     /// Judge the change since the merge base with REF [default REF: the main branch]
     #[arg(long, value_name = "REF", visible_alias = "base-ref", overrides_with = "base")]
     base: Option<Option<String>>,
@@ -20,17 +20,17 @@ pub struct SideArgs {
     pub edition: Option<Edition>,
 }
 
-pub struct Sides {
+pub(crate) struct Sides {
     pub head: Box<dyn Files>,
     pub base: Option<GitTree>,
 }
 
 impl SideArgs {
-    pub fn names_revision(&self) -> bool {
+    pub(crate) fn names_revision(&self) -> bool {
         self.base.is_some() || self.head.is_some() || self.staged
     }
 
-    pub fn open(&self, tree: WorkTree) -> anyhow::Result<Sides> {
+    pub(crate) fn open(&self, tree: WorkTree) -> anyhow::Result<Sides> {
         let git = Git::new(tree.root());
         let revision = self.head.as_deref().map(|name| git.commit(name)).transpose()?;
         let base = match &self.base {

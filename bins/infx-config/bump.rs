@@ -21,7 +21,7 @@ const EXAMPLES: &str = "Examples:
 /// Give config keys and their recipes a new image, add the changelog entry, and show the matrix diff
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("image").required(true))]
-pub struct BumpImages {
+pub(crate) struct BumpImages {
     /// The config keys; `*` and `?` make a pattern
     #[arg(value_name = "KEY", required = true)]
     keys: Vec<String>,
@@ -51,7 +51,7 @@ pub struct BumpImages {
 }
 
 impl BumpImages {
-    pub fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let repository =
             Repository::load(tree, &LoadOptions::in_edition(self.edition)).context("nothing was changed")?;
         let mut bump = Bump::new(&repository, tree);

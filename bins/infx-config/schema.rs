@@ -6,7 +6,7 @@ use infx_tools::{Outcome, output};
 /// Print a file's JSON Schema, so that editors complete and check it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  infx-config schema master > master.schema.json")]
-pub struct Schema {
+pub(crate) struct Schema {
     /// The kind of file
     kind: Kind,
 }
@@ -19,7 +19,7 @@ enum Kind {
 }
 
 impl Schema {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         output::print_json_pretty(&match self.kind {
             Kind::Master => schema::master(),
             Kind::Runners => schema::runners(),

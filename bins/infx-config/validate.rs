@@ -12,7 +12,7 @@ use infx_tools::{Outcome, output};
 /// Report every mistake in master, runners and settings files
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  infx-config validate --format json configs/*.yaml")]
-pub struct Validate {
+pub(crate) struct Validate {
     /// The files to check; other kinds are skipped [default: the repository's]
     files: Vec<PathBuf>,
     /// 2026-08 or 2026-09 [default: from infx.yaml, else detected]
@@ -23,7 +23,7 @@ pub struct Validate {
 }
 
 impl Validate {
-    pub fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let paths: Vec<String> = self.files.iter().map(|path| path_in(tree, path)).collect();
         let validation = infx_config::validate(tree, &paths, self.edition)?;
         for path in &validation.skipped {

@@ -18,7 +18,7 @@ use crate::signals::Signals;
 #[command(after_help = "\
 Example:
   infx-launch bisect --row row.json --good lab/engine:v1.2.0 --bad lab/engine:v1.9.0 --out ../bisect")]
-pub struct Args {
+pub(crate) struct Args {
     /// The point to run: a matrix row as JSON, or - for standard input
     #[arg(long, value_name = "FILE")]
     row: PathBuf,
@@ -49,7 +49,7 @@ pub struct Args {
     setup: SetupArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tree = args.setup.work_tree()?;
     let rows = vec![crate::job_args::read_row(&args.row, args.index)?];
     let (launcher, placement) = args.setup.for_rows(&rows, &tree)?;

@@ -20,7 +20,7 @@ use crate::run::show;
 Examples:
   infx-launch cleanup
   infx-launch cleanup records/job-7.json")]
-pub struct Args {
+pub(crate) struct Args {
     /// Records, or folders of them [default: those of this user's unfinished runs]
     #[arg(value_name = "RECORD")]
     records: Vec<PathBuf>,
@@ -29,12 +29,12 @@ pub struct Args {
 }
 
 /// Where `run` keeps a record until the run holds nothing: the first of these that it can write to.
-pub fn live_records(tree: &WorkTree) -> Vec<PathBuf> {
+pub(crate) fn live_records(tree: &WorkTree) -> Vec<PathBuf> {
     let state = path_variable("XDG_STATE_HOME").or_else(|| Some(path_variable("HOME")?.join(".local/state")));
     state.map(|state| state.join("infx/runs")).into_iter().chain([tree.root().join(".infx/runs")]).collect()
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut places = args.records.clone();
     if places.is_empty() {
         places.extend(live_records(&args.workspace.work_tree()?).into_iter().filter(|folder| folder.exists()));

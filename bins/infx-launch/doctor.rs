@@ -12,7 +12,7 @@ use crate::fleet_args::{FleetArgs, host};
 /// It checks partitions, limits, GPUs, accounts, excluded nodes and container tools, and queues nothing.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  infx-launch doctor --fleet x900-heron")]
-pub struct Args {
+pub(crate) struct Args {
     /// A runner of the fleet
     #[arg(long, value_name = "NAME", env = "RUNNER_NAME", hide_env_values = true)]
     runner_name: Option<String>,
@@ -22,7 +22,7 @@ pub struct Args {
     fleet: FleetArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tree = args.fleet.workspace.work_tree()?;
     match args.fleet.profile(&tree, fleet_of(args.runner_name.as_deref().unwrap_or_default())) {
         Ok(profile) => args.format.report(&profile.doctor(&host()), profile.name()),

@@ -16,7 +16,7 @@ use crate::job_args::JobArgs;
 Examples:
   infx-launch env --row row.json --runner-name x900-heron_03
   infx-launch env --row row.json --runner-name \"$RUNNER_NAME\" --format github >> \"$GITHUB_ENV\"")]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     job: JobArgs,
     /// How to print the variables
@@ -34,7 +34,7 @@ enum Format {
     Github,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let job = args.job.job()?;
     match args.format {
         Format::Json => output::print_json_pretty(&Variables(&job))?,

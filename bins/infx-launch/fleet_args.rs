@@ -10,24 +10,24 @@ use infx_source::suggest::{did_you_mean, quoted_list};
 use infx_tools::root::{RootArgs, path_in};
 
 /// This machine, with the launcher's own environment.
-pub fn host() -> Host {
+pub(crate) fn host() -> Host {
     Host::new(std::env::vars_os())
 }
 
 /// A path in a variable, unless that is unset or empty.
-pub fn path_variable(name: &str) -> Option<PathBuf> {
+pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 #[derive(Debug, clap::Args)]
-pub struct WorkspaceArgs {
+pub(crate) struct WorkspaceArgs {
     /// The benchmark repository [default: $GITHUB_WORKSPACE, else the current directory or its git root]
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
 }
 
 impl WorkspaceArgs {
-    pub fn work_tree(&self) -> anyhow::Result<WorkTree> {
+    pub(crate) fn work_tree(&self) -> anyhow::Result<WorkTree> {
         let Some(root) = self.root.clone().or_else(|| path_variable("GITHUB_WORKSPACE")) else {
             return RootArgs::default().work_tree();
         };
@@ -38,14 +38,14 @@ impl WorkspaceArgs {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct FolderArgs {
+pub(crate) struct FolderArgs {
     /// The folder of fleet profiles [default: $INFX_FLEETS, else fleets/ in the repository]
     #[arg(long, value_name = "DIR")]
     fleets: Option<PathBuf>,
 }
 
 impl FolderArgs {
-    pub fn path(&self, tree: &WorkTree) -> anyhow::Result<String> {
+    pub(crate) fn path(&self, tree: &WorkTree) -> anyhow::Result<String> {
         Ok(match self.fleets.clone().or_else(|| path_variable("INFX_FLEETS")) {
             Some(folder) => path_in(tree, &folder),
             None => Settings::load(tree)?.paths.fleets,
@@ -55,7 +55,7 @@ impl FolderArgs {
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Fleet")]
-pub struct FleetArgs {
+pub(crate) struct FleetArgs {
     #[command(flatten)]
     pub workspace: WorkspaceArgs,
     /// The fleet [default: the runner's name up to its first `_`]
@@ -72,12 +72,12 @@ pub struct FleetArgs {
 }
 
 impl FleetArgs {
-    pub fn names_a_fleet(&self) -> bool {
+    pub(crate) fn names_a_fleet(&self) -> bool {
         self.fleet.is_some() || self.profile.is_some()
     }
 
     /// The profile that the flags name, or else that of `usual_fleet`.
-    pub fn profile(&self, tree: &WorkTree, usual_fleet: &str) -> anyhow::Result<Profile> {
+    pub(crate) fn profile(&self, tree: &WorkTree, usual_fleet: &str) -> anyhow::Result<Profile> {
         let mut profile = match &self.profile {
             Some(file) => Profile::load(tree, &path_in(tree, file))?,
             None => self.find(tree, self.fleet.as_deref().unwrap_or(usual_fleet))?,

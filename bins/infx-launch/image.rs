@@ -18,7 +18,7 @@ use infx_tools::{Outcome, output};
 Examples:
   IMAGE_OVERRIDE=example/engine:v2 infx-launch image --recipe recipes/1p1d.yaml --format json
   infx-launch image --recipe recipes/1p1d.yaml --latest")]
-pub struct Args {
+pub(crate) struct Args {
     /// The recipe
     #[arg(long, value_name = "FILE")]
     recipe: PathBuf,
@@ -40,7 +40,7 @@ enum Format {
     Json,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     anyhow::ensure!(args.latest.is_some() || !args.tags.is_given(), "tags are looked up only with --latest");
     let mut request = ImageRequest::from_variables(|name| std::env::var(name).ok());
     if let Some(line) = args.latest.clone().filter(|_| request.is_open()) {

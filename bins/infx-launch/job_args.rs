@@ -12,7 +12,7 @@ const RUNNER_NAME: &str = "RUNNER_NAME";
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Job")]
-pub struct JobArgs {
+pub(crate) struct JobArgs {
     /// A matrix row as JSON, or - for standard input [default: the job in the environment]
     #[arg(long, value_name = "FILE")]
     row: Option<PathBuf>,
@@ -50,12 +50,12 @@ enum LaneName {
 }
 
 impl JobArgs {
-    pub fn job(&self) -> anyhow::Result<Job> {
+    pub(crate) fn job(&self) -> anyhow::Result<Job> {
         self.job_on(None)
     }
 
     /// The job. A row for which no runner is named goes to the first one of `fleet`.
-    pub fn job_on(&self, fleet: Option<&str>) -> anyhow::Result<Job> {
+    pub(crate) fn job_on(&self, fleet: Option<&str>) -> anyhow::Result<Job> {
         let Some(file) = &self.row else {
             let inherited =
                 std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
@@ -86,7 +86,7 @@ impl JobArgs {
 }
 
 /// The rows in a file that holds one row, a matrix or a sweep's plan.
-pub fn read_rows(file: &Path) -> anyhow::Result<Vec<Row>> {
+pub(crate) fn read_rows(file: &Path) -> anyhow::Result<Vec<Row>> {
     let source = input::source(file)?;
     let top = infx_source::json::read::<serde_json::Map<_, _>>(&source);
     let is_one_row = top.is_ok_and(|top| !top.contains_key("single_node") && !top.contains_key("multi_node"));
@@ -94,7 +94,7 @@ pub fn read_rows(file: &Path) -> anyhow::Result<Vec<Row>> {
 }
 
 /// The row at `index` of such a file, or its only one.
-pub fn read_row(file: &Path, index: Option<usize>) -> anyhow::Result<Row> {
+pub(crate) fn read_row(file: &Path, index: Option<usize>) -> anyhow::Result<Row> {
     let mut rows = read_rows(file)?;
     let held = format!("{} holds {}", file.display(), counted(rows.len(), "row"));
     match (index, rows.len()) {

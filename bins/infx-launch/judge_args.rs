@@ -12,7 +12,7 @@ use infx_tools::thresholds;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Judging")]
-pub struct JudgeArgs {
+pub(crate) struct JudgeArgs {
     /// Eval thresholds and bounds on metrics [default: utils/evals/thresholds.yaml, if it exists]
     #[arg(long, value_name = "FILE")]
     thresholds: Option<PathBuf>,
@@ -28,7 +28,7 @@ pub struct JudgeArgs {
 }
 
 impl JudgeArgs {
-    pub fn launcher(&self, tree: &WorkTree) -> anyhow::Result<Launcher> {
+    pub(crate) fn launcher(&self, tree: &WorkTree) -> anyhow::Result<Launcher> {
         let mut launcher = Launcher::new(tree.root(), crate::fleet_args::host());
         launcher.gate = Gate::new(thresholds::read(self.thresholds.as_deref(), &[tree.root()])?);
         if let Some(path) = &self.baseline {
@@ -45,7 +45,7 @@ impl JudgeArgs {
     }
 }
 
-pub fn percent(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn percent(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').parse().ok();
     number.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a percentage from 0 to 100")
 }

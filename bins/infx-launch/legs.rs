@@ -12,7 +12,7 @@ use infx_tools::{Outcome, output};
 #[command(after_help = "\
 Example:
   infx-launch legs scripts/ci/slurm/nightly-configs.yaml --runner mi355x")]
-pub struct Args {
+pub(crate) struct Args {
     /// The nightly's configs
     #[arg(value_name = "FILE")]
     configs: PathBuf,
@@ -24,7 +24,7 @@ pub struct Args {
     filter: Vec<String>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut legs = infx_launch::sglang::legs(read_source(&args.configs)?)?;
     if let Some(runner) = &args.runner {
         require("runner", runner, legs.iter().map(|leg| leg.runner.as_str()))?;

@@ -15,7 +15,7 @@ use crate::fleet_args::FleetArgs;
 use crate::judge_args::JudgeArgs;
 
 #[derive(Debug, clap::Args)]
-pub struct SetupArgs {
+pub(crate) struct SetupArgs {
     #[command(flatten)]
     judge: JudgeArgs,
     #[command(flatten)]
@@ -23,17 +23,17 @@ pub struct SetupArgs {
 }
 
 impl SetupArgs {
-    pub fn work_tree(&self) -> anyhow::Result<WorkTree> {
+    pub(crate) fn work_tree(&self) -> anyhow::Result<WorkTree> {
         self.fleet.workspace.work_tree()
     }
 
-    pub fn for_rows(&self, rows: &[Row], tree: &WorkTree) -> anyhow::Result<(Launcher, Placement)> {
+    pub(crate) fn for_rows(&self, rows: &[Row], tree: &WorkTree) -> anyhow::Result<(Launcher, Placement)> {
         Ok((self.judge.launcher(tree)?, Placement::find(rows, &self.fleet, tree)?))
     }
 }
 
 /// The profile for each runner label. A label that the chosen fleet does not serve has none.
-pub struct Placement(HashMap<String, Option<Profile>>);
+pub(crate) struct Placement(HashMap<String, Option<Profile>>);
 
 impl Placement {
     fn find(rows: &[Row], fleet: &FleetArgs, tree: &WorkTree) -> anyhow::Result<Self> {
@@ -58,7 +58,7 @@ impl Placement {
         Ok(Self(profiles))
     }
 
-    pub fn tasks(&self, rows: Vec<Row>) -> anyhow::Result<Vec<Task<'_>>> {
+    pub(crate) fn tasks(&self, rows: Vec<Row>) -> anyhow::Result<Vec<Task<'_>>> {
         let given = rows.len();
         let place = |row: Row| self.0[&row.deployment.runner].as_ref().map(|profile| Task::new(row, profile));
         let tasks: Vec<_> = rows.into_iter().filter_map(place).collect();

@@ -17,7 +17,7 @@ use crate::job_args::JobArgs;
 Examples:
   infx-launch plan --row row.json --runner-name x900-heron_03
   infx-launch plan --row row.json --runner-name x900-heron_03 --set scheduler.time=2h --format json")]
-pub struct Args {
+pub(crate) struct Args {
     /// How to print the plan
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
@@ -33,7 +33,7 @@ enum Format {
 
 /// The flags that `plan` and `run` share.
 #[derive(Debug, clap::Args)]
-pub struct LaunchArgs {
+pub(crate) struct LaunchArgs {
     /// Leave the job's files in this folder, and not in the workspace
     #[arg(long, value_name = "DIR")]
     results: Option<PathBuf>,
@@ -50,12 +50,12 @@ pub struct LaunchArgs {
 }
 
 impl LaunchArgs {
-    pub fn results_folder(&self, tree: &WorkTree) -> anyhow::Result<PathBuf> {
+    pub(crate) fn results_folder(&self, tree: &WorkTree) -> anyhow::Result<PathBuf> {
         let Some(folder) = &self.results else { return Ok(tree.root().to_owned()) };
         Ok(folder.canonicalize().or_else(|_| std::path::absolute(folder))?)
     }
 
-    pub fn plan(&self, tree: &WorkTree, host: &Host) -> anyhow::Result<Plan> {
+    pub(crate) fn plan(&self, tree: &WorkTree, host: &Host) -> anyhow::Result<Plan> {
         let named = self.fleet.names_a_fleet().then(|| self.fleet.profile(tree, "")).transpose()?;
         let job = self.job.job_on(named.as_ref().map(Profile::name))?;
         let profile = named.map_or_else(|| self.fleet.profile(tree, job.fleet()), Ok)?;
@@ -70,7 +70,7 @@ impl LaunchArgs {
     }
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let plan = match args.launch.plan(&args.launch.fleet.workspace.work_tree()?, &host()) {
         Ok(plan) => plan,
         Err(error) if matches!(error.downcast_ref(), None | Some(PlanError::Invalid(_) | PlanError::Read(_))) => {

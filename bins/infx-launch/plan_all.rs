@@ -24,7 +24,7 @@ use crate::job_args::read_rows;
 Examples:
   infx-launch plan-all
   infx-launch plan-all --rows plan.json --format jsonl > plans.jsonl")]
-pub struct Args {
+pub(crate) struct Args {
     /// A matrix or a sweep's plan as JSON, or - for standard input [default: the full sweep]
     #[arg(long, value_name = "FILE")]
     rows: Option<PathBuf>,
@@ -63,7 +63,7 @@ struct Refused<'a> {
     keys: BTreeSet<&'a str>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let (tree, host) = (args.workspace.work_tree()?, host());
     let folder = args.folder.path(&tree)?;
     let profiles = Profile::load_all(&tree, &folder)?;

@@ -34,7 +34,7 @@ Exit codes:
 Examples:
   infx-launch run
   infx-launch run --row row.json --runner-name x900-heron_03")]
-pub struct Args {
+pub(crate) struct Args {
     /// Keep the run's record in this file [default: infx-run.json beside the results]
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -42,7 +42,7 @@ pub struct Args {
     launch: LaunchArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let (tree, host) = (args.launch.fleet.workspace.work_tree()?, host());
     let beside_results = args.launch.results_folder(&tree)?.join(Record::FILE_NAME);
     set_earlier_record_aside(args.record.as_ref().unwrap_or(&beside_results));
@@ -91,7 +91,7 @@ fn as_config_failure(error: anyhow::Error) -> anyhow::Error {
 }
 
 /// Shows an event. A job must not fail because nobody reads its output.
-pub fn show(event: Event<'_>) {
+pub(crate) fn show(event: Event<'_>) {
     match event {
         Event::Output(Stream::Stdout, line) => drop(output::print_line(line)),
         Event::Output(Stream::Stderr, line) => output::status(line),

@@ -9,14 +9,14 @@ use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 use signal_hook::flag;
 
 #[derive(Debug)]
-pub struct Signals {
+pub(crate) struct Signals {
     pub cancel: Cancel,
     received: Arc<AtomicUsize>,
 }
 
 impl Signals {
     /// Takes the signals that would otherwise end the process. A second one does not cut the release short.
-    pub fn watch() -> anyhow::Result<Self> {
+    pub(crate) fn watch() -> anyhow::Result<Self> {
         let (stop, received) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
         let signals = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
         for signal in signals.into_iter().filter(|&signal| signal != SIGHUP || !ignores_hangups()) {
@@ -28,7 +28,7 @@ impl Signals {
     }
 
     /// The exit code that a shell gives a process ended by the last signal.
-    pub fn exit_code(&self) -> u8 {
+    pub(crate) fn exit_code(&self) -> u8 {
         u8::try_from(128 + self.received.load(Ordering::SeqCst)).unwrap_or(u8::MAX)
     }
 }

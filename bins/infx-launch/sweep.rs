@@ -22,7 +22,7 @@ use crate::sweep_progress::ProgressView;
 Examples:
   infx-changelog plan --base-ref main | infx-launch sweep - --out ../new --jobs 4 --baseline ../old
   infx-launch sweep matrix.json --dry-run")]
-pub struct Args {
+pub(crate) struct Args {
     /// A plan or a matrix as JSON, or - for standard input
     input: PathBuf,
     /// The folder for runs, results and the report
@@ -56,7 +56,7 @@ pub struct Args {
     setup: SetupArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tree = args.setup.work_tree()?;
     let mut rows = crate::job_args::read_rows(&args.input)?;
     rows.retain(|row| !args.no_evals || !row.is_eval_only());

@@ -6,17 +6,17 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use infx_sweep::{Event, Progress};
 use infx_tools::output;
 
-pub struct ProgressView(ProgressBar);
+pub(crate) struct ProgressView(ProgressBar);
 
 impl ProgressView {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
         let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.enable_steady_tick(Duration::from_secs(1));
         Self(bar)
     }
 
-    pub fn show(&self, event: Event<'_>) {
+    pub(crate) fn show(&self, event: Event<'_>) {
         let bar = &self.0;
         match event {
             Event::Opened(progress) => {

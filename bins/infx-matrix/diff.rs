@@ -9,7 +9,7 @@ use infx_tools::{Outcome, output};
 /// Show the points that a change adds, removes and alters, and the jobs and GPUs that they take
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  infx-matrix diff --base origin/main --format markdown")]
-pub struct Compare {
+pub(crate) struct Compare {
     /// Compare against the merge base of this ref and the head
     #[arg(long, value_name = "REF", alias = "base-ref")]
     base: String,
@@ -28,7 +28,7 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let git = Git::new(tree.root());
         let head = self.head.as_deref().map(|name| git.commit(name)).transpose()?;
         let head_tree = head.as_ref().map(|commit| GitTree::revision(&git, commit)).transpose()?;

@@ -12,7 +12,7 @@ use infx_tools::{Outcome, output, values};
 /// Print the rows of every config that passes the filters
 #[derive(Args)]
 #[command(after_help = "Example:\n  infx-matrix full-sweep --single-node --seq-lens 8k1k --max-conc 64 --no-evals")]
-pub struct FullSweep {
+pub(crate) struct FullSweep {
     /// Keep the config keys that start with one of these
     #[arg(long, value_name = "PREFIX", num_args = 1.., action = ArgAction::Set)]
     model_prefix: Vec<String>,
@@ -53,7 +53,7 @@ pub struct FullSweep {
 /// Print the rows of the named config keys
 #[derive(Args)]
 #[command(after_help = "Example:\n  infx-matrix test-config --config-keys 'otter-fp8-*' --conc 4 8")]
-pub struct TestConfig {
+pub(crate) struct TestConfig {
     /// Config keys; one with * or ? is a pattern, which must match
     #[arg(long, value_name = "KEY", required = true, num_args = 1.., action = ArgAction::Set)]
     config_keys: Vec<String>,
@@ -114,7 +114,7 @@ enum Format {
 }
 
 impl FullSweep {
-    pub fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let mut selection = Selection::default();
         selection.key_prefixes = self.model_prefix;
         selection.precisions = self.precision;
@@ -131,7 +131,7 @@ impl FullSweep {
 }
 
 impl TestConfig {
-    pub fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let mut selection = Selection::keys(self.config_keys);
         selection.concs = self.conc;
         selection.exp_names = self.exp_names;

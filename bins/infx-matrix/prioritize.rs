@@ -13,7 +13,7 @@ use infx_tools::{Outcome, output};
 /// Add a priority and a queue token to every job in a matrix or plan
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  infx-matrix full-sweep | infx-matrix prioritize --event-name push")]
-pub struct Prioritize {
+pub(crate) struct Prioritize {
     /// The priority policy [default: configs/ci-priority.yaml]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
@@ -38,7 +38,7 @@ pub struct Prioritize {
 }
 
 impl Prioritize {
-    pub fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let policy_file = match &self.policy {
             Some(path) => path_in(tree, path),
             None => Settings::load(tree)?.paths.priority,

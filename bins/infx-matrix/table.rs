@@ -5,7 +5,7 @@ use infx_config::{Settings, SpecDecoding};
 use infx_matrix::{Row, Usage, usage_by_runner};
 use infx_tools::output;
 
-pub fn render(rows: &[Row], settings: &Settings) -> String {
+pub(crate) fn render(rows: &[Row], settings: &Settings) -> String {
     format!("{}\n\n{}\n", by_key(rows, settings).trim_fmt(), by_runner(rows).trim_fmt())
 }
 

@@ -8,7 +8,7 @@ use infx_tools::{Outcome, findings, output};
 /// Gather a folder's results into agg_NAME.json, in a stable order
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  infx-results collect results/ bmk")]
-pub struct Args {
+pub(crate) struct Args {
     /// The folder to search, at any depth
     dir: PathBuf,
     /// The name of the collection
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let path = PathBuf::from(format!("agg_{}.json", self.name));
         let collected = infx_results::collect::collect(&self.dir, &path)?;
         findings::show(&collected.damage);

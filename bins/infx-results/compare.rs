@@ -14,7 +14,7 @@ Examples:
 /// Show what changed between two sets of results, and whether it is more than noise
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub(crate) struct Args {
     /// A result file, an array of results, or a folder
     baseline: PathBuf,
     /// The same, for the results to judge
@@ -38,7 +38,7 @@ enum Format {
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let sides = self.sides.read(Some(&self.baseline), &self.new)?;
         let comparison = sides.compare();
         match self.format {

@@ -15,7 +15,7 @@ Examples:
 /// Hold eval scores and benchmark results to their thresholds
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub(crate) struct Args {
     /// Processed results and evals, as files or folders
     results: Vec<PathBuf>,
     /// Thresholds, bounds and known-failing marks [default: utils/evals/thresholds.yaml, if there is one]
@@ -47,7 +47,7 @@ pub struct Args {
 struct Concs(Vec<u32>);
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let gate = self.gate()?;
         let mut judgement = Judgement::default();
         let mut evals = gate::find_files(Path::new(""), &self.results_glob)?;

@@ -21,14 +21,14 @@ Example:
 /// Turn $RESULT_FILENAME.json into a result per GPU, with power
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
-pub struct Args {
+pub(crate) struct Args {
     /// Process every $RESULT_FILENAME_*.json of a multi-node job, taking GPU counts from the file names
     #[arg(long)]
     all: bool,
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let run = if self.all { process::all } else { process::one };
         let processed = run(Path::new(""), &crate::variable)?;
         let results = processed.results.iter().map(|result| result.json.trim_end()).collect::<Vec<_>>().join(",\n");

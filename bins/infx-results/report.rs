@@ -18,7 +18,7 @@ Examples:
 /// Write one self-contained HTML page of plots and tables
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_missing_positional = true)]
-pub struct Args {
+pub(crate) struct Args {
     /// Results to plot beside the new ones: a result file, an array of results, or a folder
     baseline: Option<PathBuf>,
     /// The results to plot
@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let sides = self.sides.read(self.baseline.as_deref(), &self.new)?;
         if sides.are_empty() {
             output::error("there is no result to report");

@@ -7,7 +7,7 @@ use infx_results::compare::{Comparison, Noise};
 use infx_tools::findings;
 
 #[derive(clap::Args)]
-pub struct SideArgs {
+pub(crate) struct SideArgs {
     /// Throughput's run-to-run standard deviation; TPOT and E2EL get 1.5 times this, and TTFT 5 times
     #[arg(long, value_name = "PERCENT", default_value = "1")]
     noise: Noise,
@@ -19,7 +19,7 @@ pub struct SideArgs {
     new_log: Option<PathBuf>,
 }
 
-pub struct Sides {
+pub(crate) struct Sides {
     baseline: Results,
     new: Results,
     noise: Noise,
@@ -27,7 +27,7 @@ pub struct Sides {
 
 impl SideArgs {
     /// Reads both sides at once, and shows what is damaged in them.
-    pub fn read(&self, baseline: Option<&Path>, new: &Path) -> anyhow::Result<Sides> {
+    pub(crate) fn read(&self, baseline: Option<&Path>, new: &Path) -> anyhow::Result<Sides> {
         let read_baseline =
             || baseline.map(|path| read_side(path, self.baseline_log.as_deref(), Some(new))).transpose();
         let (old, new) = std::thread::scope(|scope| {
@@ -43,15 +43,15 @@ impl SideArgs {
 }
 
 impl Sides {
-    pub fn compare(&self) -> Comparison<'_> {
+    pub(crate) fn compare(&self) -> Comparison<'_> {
         Comparison::new(&self.baseline, &self.new, self.noise)
     }
 
-    pub fn are_damaged(&self) -> bool {
+    pub(crate) fn are_damaged(&self) -> bool {
         self.baseline.damage().has_errors() || self.new.damage().has_errors()
     }
 
-    pub fn are_empty(&self) -> bool {
+    pub(crate) fn are_empty(&self) -> bool {
         self.baseline.is_empty() && self.new.is_empty()
     }
 }

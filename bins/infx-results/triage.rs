@@ -20,7 +20,7 @@ Examples:
 /// Say whether a bad number is a slow machine, the image, the code, or a bound that is too tight
 #[derive(clap::Args)]
 #[command(after_help = HELP, allow_negative_numbers = true)]
-pub struct Args {
+pub(crate) struct Args {
     /// Past runs, as CSV or JSON Lines
     history: PathBuf,
     /// Judge only this metric; in a table with no `value` column, the column that has the numbers
@@ -53,7 +53,7 @@ enum Format {
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let mut history = History::read(&self.history, self.metric.as_deref())?;
         findings::show(&history.findings);
         history.records.retain(|record| {

@@ -16,7 +16,7 @@ Example:
 /// Check that results cover a plan, with its images and fingerprints
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Args {
+pub(crate) struct Args {
     /// A sweep plan or a matrix, as JSON; `-` is standard input
     #[arg(long, value_name = "FILE")]
     plan: PathBuf,
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let evals = if self.require_evals { Evals::Required } else { Evals::IfPresent };
         let verified = verify(&input::source(&self.plan)?, &Results::read(&self.dir)?, evals)?;
         let checked = format!("{} of {} covered", verified.covered, counted(verified.planned, "planned point"));

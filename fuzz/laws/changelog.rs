@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::yaml::{can_be_shown, meaning};
 
-pub fn holds(input: &[u8]) {
+pub(super) fn holds(input: &[u8]) {
     let input = String::from_utf8_lossy(input);
     let [base, main, branch] = input.split("%%\n").collect::<Vec<_>>()[..] else { return };
     // A `|+` scalar at the end of a file takes in the empty line that must come before the next entry.

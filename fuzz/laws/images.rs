@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use infx_config::image::{Reference, Tag, TagFile, TagList};
 use infx_source::Source;
 
-pub fn holds(input: &[u8]) {
+pub(super) fn holds(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if let Err(findings) = TagFile::parse(&Source::new("tags.txt", &*text)) {
         super::yaml::can_be_shown(&findings);

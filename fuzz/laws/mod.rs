@@ -6,10 +6,10 @@ mod prometheus;
 mod wire;
 mod yaml;
 
-pub type Law = fn(&[u8]);
+pub(crate) type Law = fn(&[u8]);
 
 /// Each has a folder of its name in `fuzz/seeds`.
-pub const TARGETS: [(&str, Law); 7] = [
+pub(crate) const TARGETS: [(&str, Law); 7] = [
     ("changelog", changelog::holds),
     ("events", wire::events_hold),
     ("http", wire::http_holds),

@@ -2,7 +2,7 @@
 
 use infx_bench::internal::{Reading, samples};
 
-pub fn holds(input: &[u8]) {
+pub(super) fn holds(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let label = text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
     let scrape = format!("{text}\nlast{{a=\"{label}\",b=\"2\"}} 3 1700000000\n");

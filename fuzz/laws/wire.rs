@@ -14,7 +14,7 @@ fn reply(api: Api, response: &[u8], piece_len: usize) -> Reply {
 }
 
 /// However a response is cut into reads, and however a body is framed, the reply is the same.
-pub fn http_holds(input: &[u8]) {
+pub(super) fn http_holds(input: &[u8]) {
     let piece_len = input.len() % 13 + 2;
     let whole = reply(Api::Completions, input, usize::MAX);
     assert_eq!(reply(Api::Completions, input, 1), whole);
@@ -30,7 +30,7 @@ pub fn http_holds(input: &[u8]) {
 }
 
 /// The incremental parser finds the events that a plain reading of the standard does.
-pub fn sse_holds(input: &[u8]) {
+pub(super) fn sse_holds(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     for piece_len in [1, input.len() % 13 + 2, usize::MAX] {
         let (mut parser, mut events) = (SseParser::default(), Vec::new());
@@ -59,7 +59,7 @@ fn events_by_the_standard(stream: &str) -> Vec<String> {
 }
 
 /// Each line is an event. One that looks like the last takes a fast path, which a changing indent defeats.
-pub fn events_hold(input: &[u8]) {
+pub(super) fn events_hold(input: &[u8]) {
     let read = |api, indent: usize| {
         let mut response = format!("{HEAD}\r\n").into_bytes();
         for (index, line) in input.split(|byte| b"\r\n".contains(byte)).enumerate() {

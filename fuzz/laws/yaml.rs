@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 /// Aliases can make a short text into millions of values.
 const MOST_NODES: usize = 300;
 
-pub fn holds(input: &[u8]) {
+pub(super) fn holds(input: &[u8]) {
     let source = match Source::decode("fuzz.yaml", input.to_vec()) {
         Ok(source) => source,
         Err(findings) => return can_be_shown(&findings),
@@ -32,13 +32,13 @@ pub fn holds(input: &[u8]) {
 }
 
 /// What a sound document holds.
-pub fn meaning(text: &str) -> Option<Json> {
+pub(super) fn meaning(text: &str) -> Option<Json> {
     let document = Document::parse(Source::new("fuzz.yaml", text)).ok()?;
     values(document.root())?;
     document.root().deserialize().ok()
 }
 
-pub fn can_be_shown(findings: &Findings) {
+pub(super) fn can_be_shown(findings: &Findings) {
     let json: Vec<Json> = serde_json::from_str(&Format::Json.render(findings)).unwrap();
     assert_eq!(json.len(), findings.len());
     assert_eq!(Format::Github.render(findings).lines().count(), findings.len(), "one workflow command for each");

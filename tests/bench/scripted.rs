@@ -8,11 +8,11 @@ use std::thread;
 
 use rustix::net::{AddressFamily, SocketType};
 
-pub const TOKEN: &str = "data: {\"choices\":[{\"text\":\" the\"}]}\n\n";
-pub const END: &str = "data: {\"usage\":{\"prompt_tokens\":16,\"completion_tokens\":4}}\n\ndata: [DONE]\n\n";
+pub(crate) const TOKEN: &str = "data: {\"choices\":[{\"text\":\" the\"}]}\n\n";
+pub(crate) const END: &str = "data: {\"usage\":{\"prompt_tokens\":16,\"completion_tokens\":4}}\n\ndata: [DONE]\n\n";
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub(crate) struct Request {
     /// The number of its connection.
     pub connection: usize,
     pub head: String,
@@ -20,28 +20,28 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn path(&self) -> &str {
+    pub(crate) fn path(&self) -> &str {
         self.head.split(' ').nth(1).unwrap()
     }
 
-    pub fn json(&self) -> serde_json::Value {
+    pub(crate) fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.body).unwrap()
     }
 }
 
-pub struct Scripted {
+pub(crate) struct Scripted {
     pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
 
 impl Scripted {
     /// Answers every POST with a good stream.
-    pub fn good() -> Self {
+    pub(crate) fn good() -> Self {
         Self::posts(|_, stream| stream.write_all(good_response().as_bytes()))
     }
 
     /// `answer` gets each POST, by its number from 0. Every GET is a 404.
-    pub fn posts(answer: impl Fn(usize, &mut TcpStream) -> io::Result<()> + Send + Sync + 'static) -> Self {
+    pub(crate) fn posts(answer: impl Fn(usize, &mut TcpStream) -> io::Result<()> + Send + Sync + 'static) -> Self {
         Self::start(move |request, earlier_posts, stream| match request.head.starts_with("POST") {
             true => answer(earlier_posts, stream),
             false => stream.write_all(response("404 Not Found", "").as_bytes()),
@@ -49,7 +49,9 @@ impl Scripted {
     }
 
     /// An error from `answer` closes the connection.
-    pub fn start(answer: impl Fn(&Request, usize, &mut TcpStream) -> io::Result<()> + Send + Sync + 'static) -> Self {
+    pub(crate) fn start(
+        answer: impl Fn(&Request, usize, &mut TcpStream) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = Arc::clone(&server.requests);
@@ -74,16 +76,16 @@ impl Scripted {
         server
     }
 
-    pub fn requests(&self) -> Vec<Request> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 
-    pub fn posted(&self) -> Vec<Request> {
+    pub(crate) fn posted(&self) -> Vec<Request> {
         self.requests().into_iter().filter(|request| request.head.starts_with("POST")).collect()
     }
 }
 
-pub fn read_request(connection: usize, reader: &mut impl BufRead) -> io::Result<Request> {
+pub(crate) fn read_request(connection: usize, reader: &mut impl BufRead) -> io::Result<Request> {
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
         if reader.read_line(&mut head)? == 0 {
@@ -94,20 +96,20 @@ pub fn read_request(connection: usize, reader: &mut impl BufRead) -> io::Result<
     Ok(Request { connection, head, body: io::read_to_string(reader.take(length))? })
 }
 
-pub fn response(status: &str, body: &str) -> String {
+pub(crate) fn response(status: &str, body: &str) -> String {
     format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
 }
 
-pub fn good_response() -> String {
+pub(crate) fn good_response() -> String {
     response("200 OK", &(TOKEN.repeat(4) + END))
 }
 
-pub fn hang_up() -> io::Result<()> {
+pub(crate) fn hang_up() -> io::Result<()> {
     Err(io::ErrorKind::ConnectionAborted.into())
 }
 
 /// The URL of a port that is ours, for as long as the socket is kept, and refuses connections.
-pub fn refusing_port() -> (String, OwnedFd) {
+pub(crate) fn refusing_port() -> (String, OwnedFd) {
     let socket = rustix::net::socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
     rustix::net::bind(&socket, &SocketAddr::from((Ipv4Addr::LOCALHOST, 0))).unwrap();
     let address = SocketAddr::try_from(rustix::net::getsockname(&socket).unwrap()).unwrap();
@@ -115,12 +117,12 @@ pub fn refusing_port() -> (String, OwnedFd) {
 }
 
 /// The whole response to a request that begins with `line`, such as `GET /health`.
-pub fn call(url: &str, line: &str, body: &str) -> String {
+pub(crate) fn call(url: &str, line: &str, body: &str) -> String {
     exchange(url, &format!("{line} HTTP/1.1\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
 }
 
 /// All that the server sends in answer to `requests`, until it closes the connection.
-pub fn exchange(url: &str, requests: &str) -> String {
+pub(crate) fn exchange(url: &str, requests: &str) -> String {
     let mut stream = TcpStream::connect(url.strip_prefix("http://").unwrap()).unwrap();
     stream.write_all(requests.as_bytes()).unwrap();
     io::read_to_string(stream).unwrap()

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use crate::page::files_in;
 use crate::support::{Ran, isolated};
 
-pub static BINARIES: LazyLock<Vec<Help>> = LazyLock::new(|| {
+pub(crate) static BINARIES: LazyLock<Vec<Help>> = LazyLock::new(|| {
     let folders = files_in("bins");
     let names = folders.iter().map(|folder| &folder["bins/".len()..]).filter(|name| name.starts_with("infx-"));
     names.map(|name| Help::of(vec![name.to_owned()])).collect()
 });
 
-pub struct Help {
+pub(crate) struct Help {
     /// The binary, and then any subcommands.
     pub words: Vec<String>,
     pub text: String,
@@ -28,21 +28,21 @@ impl Help {
         Self { words, text, subcommands }
     }
 
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.words.last().unwrap()
     }
 
     /// This command, and every one below it.
-    pub fn family(&self) -> Vec<&Self> {
+    pub(crate) fn family(&self) -> Vec<&Self> {
         [self].into_iter().chain(self.subcommands.iter().flat_map(Self::family)).collect()
     }
 
-    pub fn examples(&self) -> Option<&str> {
+    pub(crate) fn examples(&self) -> Option<&str> {
         self.text.split_once("\nExample")?.1.split_once(':').map(|(_, examples)| examples)
     }
 
     /// Whether the help lists this flag, or names it as an alias. A mention in a description does not count.
-    pub fn has_flag(&self, flag: &str) -> bool {
+    pub(crate) fn has_flag(&self, flag: &str) -> bool {
         let is_entry = |line: &&str| line.starts_with("  -") || line.starts_with("      --");
         let entries = self.text.lines().filter(is_entry).filter_map(|line| line.trim().split("  ").next());
         let aliases = self.text.split("[alias").skip(1).filter_map(|rest| rest.split(']').next());

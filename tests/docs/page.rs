@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::checkout;
 
-pub struct Page {
+pub(crate) struct Page {
     /// The path in the checkout.
     pub name: String,
     pub blocks: Vec<Block>,
@@ -12,29 +12,29 @@ pub struct Page {
     pub prose: Vec<(usize, String)>,
 }
 
-pub struct Block {
+pub(crate) struct Block {
     pub language: String,
     pub lines: Vec<(usize, String)>,
 }
 
 impl Block {
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.lines.iter().map(|(_, line)| format!("{line}\n")).collect()
     }
 }
 
 impl Page {
     /// The README, and every page under `docs`.
-    pub fn all() -> Vec<Self> {
+    pub(crate) fn all() -> Vec<Self> {
         let pages = files_in("docs").into_iter().filter(|name| name.ends_with(".md"));
         pages.chain(["README.md".to_owned()]).map(|name| Self::read(&name)).collect()
     }
 
-    pub fn read(name: &str) -> Self {
+    pub(crate) fn read(name: &str) -> Self {
         Self::parse(name, &fs::read_to_string(checkout(name)).unwrap())
     }
 
-    pub fn parse(name: &str, text: &str) -> Self {
+    pub(crate) fn parse(name: &str, text: &str) -> Self {
         let mut page = Self { name: name.to_owned(), blocks: Vec::new(), prose: Vec::new() };
         let mut lines = (1..).zip(text.lines());
         while let Some((number, line)) = lines.next() {
@@ -49,12 +49,12 @@ impl Page {
         page
     }
 
-    pub fn blocks_of(&self, language: &str) -> impl Iterator<Item = &Block> {
+    pub(crate) fn blocks_of(&self, language: &str) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(move |block| block.language == language)
     }
 
     /// The prose cut at backticks, as `(line, is_code, text)`. A code span may run over a line's end.
-    pub fn spans(&self) -> Vec<(usize, bool, &str)> {
+    pub(crate) fn spans(&self) -> Vec<(usize, bool, &str)> {
         let mut spans = Vec::new();
         for paragraph in self.prose.split(|(_, line)| line.is_empty()) {
             let mut is_code = false;
@@ -70,7 +70,7 @@ impl Page {
 }
 
 /// The paths, in order, of what a folder of the checkout holds.
-pub fn files_in(folder: &str) -> Vec<String> {
+pub(crate) fn files_in(folder: &str) -> Vec<String> {
     let entries = fs::read_dir(checkout(folder)).unwrap().map(Result::unwrap);
     let mut names: Vec<_> = entries.map(|entry| format!("{folder}/{}", entry.file_name().display())).collect();
     names.sort();

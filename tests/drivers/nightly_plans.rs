@@ -3,10 +3,10 @@
 use crate::launcher::{Fleet, assert_has, command, line};
 use crate::support::checkout;
 
-pub const RECIPE: &str = "repo/recipes/1p1d.yaml";
+pub(crate) const RECIPE: &str = "repo/recipes/1p1d.yaml";
 
 /// A leg of the invented nightly, as its workflow would set it up.
-pub fn leg(profile: &str, recipe: &str) -> Fleet {
+pub(crate) fn leg(profile: &str, recipe: &str) -> Fleet {
     let launcher = Fleet::of(profile);
     for name in ["1p1d", "1p1d-pinned", "2p1d-wide-mtp"] {
         let file = format!("recipes/{name}.yaml");

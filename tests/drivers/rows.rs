@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 /// `row` with these keys replaced, or removed where the new value is null.
-pub fn with(mut row: Value, changes: Value) -> Value {
+pub(crate) fn with(mut row: Value, changes: Value) -> Value {
     let keys = row.as_object_mut().unwrap();
     keys.extend(changes.as_object().unwrap().clone());
     keys.retain(|_, value| !value.is_null());
     row
 }
 
-pub fn single() -> Value {
+pub(crate) fn single() -> Value {
     json!({
         "image": "example/engine:v1.2.0", "model": "example/Otter-70B", "model-prefix": "otter", "precision": "fp8",
         "framework": "vllm", "runner": "cluster:x900", "isl": 8192, "osl": 1024, "max-model-len": 9472,
@@ -20,7 +20,7 @@ pub fn single() -> Value {
 }
 
 /// A disaggregated row, whose prefill role has these additional settings.
-pub fn multi(settings: &[&str]) -> Value {
+pub(crate) fn multi(settings: &[&str]) -> Value {
     let role = |workers, tp| json!({"num-worker": workers, "tp": tp, "pp": 1, "dcp-size": 1, "pcp-size": 1, "ep": 1, "dp-attn": false});
     let changes = json!({
         "framework": "dynamo-vllm", "disagg": true, "conc": [4, 32], "spec-decoding": "none",
@@ -30,7 +30,7 @@ pub fn multi(settings: &[&str]) -> Value {
     with(single(), changes)
 }
 
-pub fn agentic(row: Value) -> Value {
+pub(crate) fn agentic(row: Value) -> Value {
     let changes = json!({
         "scenario-type": "agentic-coding", "exp-name": "otter_replay", "kv-offloading": "dram",
         "kv-offload-backend": {"name": "burrow", "version": "0.3"}, "total-cpu-dram-gb": 900, "duration": 1200,

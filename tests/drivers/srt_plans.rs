@@ -6,10 +6,10 @@ use crate::launcher::{Fleet, assert_has, command, line};
 use crate::rows::{multi, with};
 use crate::support::checkout;
 
-pub const ROW: [&str; 2] = ["--row", "../row.json"];
-pub const LOCAL: &str = "CONFIG_FILE=recipes/otter.yaml";
-pub const RECIPE: &str = "repo/srt-recipes/otter.yaml";
-pub const POWER: &str = "telemetry: {provider: dcgm-power, enabled: true}\nhealth_check:";
+pub(crate) const ROW: [&str; 2] = ["--row", "../row.json"];
+pub(crate) const LOCAL: &str = "CONFIG_FILE=recipes/otter.yaml";
+pub(crate) const RECIPE: &str = "repo/srt-recipes/otter.yaml";
+pub(crate) const POWER: &str = "telemetry: {provider: dcgm-power, enabled: true}\nhealth_check:";
 
 const PROFILE: &str = "
 hardware: {gpus_per_node: 8}
@@ -31,7 +31,7 @@ driver:
 ";
 
 /// A job whose recipe is in the workspace, and whose srtctl is the stand-in.
-pub fn srt_job(row: &Value) -> Fleet {
+pub(crate) fn srt_job(row: &Value) -> Fleet {
     let stand_in = checkout("tests/drivers/stand-ins/srtctl.sh");
     let launcher = Fleet::of(&format!("{PROFILE}  command: [bash, '{}']\n", stand_in.display()));
     let recipe = "name: mine\nmodel: {path: otter, container: dynamo-vllm}\n\

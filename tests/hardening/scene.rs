@@ -14,7 +14,7 @@ const SET_UP: &str = r#"
     infx-changelog add --config-keys otter-fp8-x900-vllm --description "Measure again"
     infx-matrix test-config --config-keys otter-fp8-x900-vllm --no-evals"#;
 
-pub struct Scene {
+pub(crate) struct Scene {
     pub home: PathBuf,
     sim: Child,
     sim_url: String,
@@ -22,7 +22,7 @@ pub struct Scene {
 
 impl Scene {
     /// Puts the repository in `home/repository`.
-    pub fn at(home: &Path) -> Self {
+    pub(crate) fn at(home: &Path) -> Self {
         let mut sim = isolated("infx-bench").args(["sim", "--port", "0"]).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(sim.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let scene = Self { home: home.to_owned(), sim, sim_url: line.replace("listening on ", "") };
@@ -33,24 +33,24 @@ impl Scene {
         scene
     }
 
-    pub fn repository(&self) -> PathBuf {
+    pub(crate) fn repository(&self) -> PathBuf {
         self.home.join("repository")
     }
 
-    pub fn shell(&self, script: &str) -> Command {
+    pub(crate) fn shell(&self, script: &str) -> Command {
         let mut command = isolated("bash");
         command.args(["-ec", script]).current_dir(self.repository()).env("HOME", &self.home).env("SIM", &self.sim_url);
         command
     }
 
-    pub fn run(&self, script: &str) -> Ran {
+    pub(crate) fn run(&self, script: &str) -> Ran {
         println!("$ {script}");
         Ran::of(&mut self.shell(script))
     }
 
     /// Asserts that `attempt` changes no file of the repository, and leaves no new one.
     #[track_caller]
-    pub fn is_untouched_by(&self, attempt: impl FnOnce()) {
+    pub(crate) fn is_untouched_by(&self, attempt: impl FnOnce()) {
         let before = files_below(&self.repository());
         attempt();
         let after = files_below(&self.repository());

@@ -4,29 +4,29 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::fleet::Fleet;
-pub use crate::launching::tool;
+pub(crate) use crate::launching::tool;
 
-pub const SLURM: &str =
+pub(crate) const SLURM: &str =
     "scheduler: {kind: slurm, partition: gpu, gres: 'gpu:{GPU_COUNT}', time: 10m}\nresults: {wait: 1s}";
 
-pub fn folder() -> PathBuf {
+pub(crate) fn folder() -> PathBuf {
     std::env::var_os("INFX_LAB").expect("run this test through .ci/lab/run").into()
 }
 
 /// A fleet on an idle lab.
-pub fn fleet(settings: &str, script: &str) -> Fleet {
+pub(crate) fn fleet(settings: &str, script: &str) -> Fleet {
     Fleet::new(settings, script).in_lab()
 }
 
-pub fn queue() -> String {
+pub(crate) fn queue() -> String {
     tool("squeue -h -o %i")
 }
 
 /// Fails a node, and its jobs with it. It returns to service when this is dropped.
-pub struct Outage(String);
+pub(crate) struct Outage(String);
 
 impl Outage {
-    pub fn of(node: &str, state: &str) -> Self {
+    pub(crate) fn of(node: &str, state: &str) -> Self {
         tool(&format!("scontrol update nodename={node} state={state} reason=test"));
         Self(node.to_owned())
     }

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use crate::fleet::{AWKWARD, Fleet, HANG, SECRET, WRITE_RESULT, is_running, wait_until};
 
 /// Serves with the simulator on `PORT`, and measures it.
-pub const BENCHMARK: &str = r#"set -e
+pub(crate) const BENCHMARK: &str = r#"set -e
 infx-bench sim --port "$PORT" --ttft-ms 1 --step-ms 1 > server.log 2>&1 &
 infx-bench run --model "$MODEL" --tokenizer builtin --base-url "http://127.0.0.1:$PORT" --wait-ready 60 \
   --dataset-name random --random-input-len 16 --random-output-len 4 --num-prompts 8 --max-concurrency "$CONC" \

@@ -10,12 +10,12 @@ const JOB: &str = "RESULT_FILENAME=run RUNNER_TYPE=h200 FRAMEWORK=vllm PRECISION
 const ROLES: &str = "DISAGG=true PREFILL_NUM_WORKERS=2 PREFILL_TP=4 PREFILL_EP=1 PREFILL_DP_ATTN=false \
                      DECODE_NUM_WORKERS=1 DECODE_TP=16 DECODE_EP=16 DECODE_DP_ATTN=true DECODE_PP_SIZE=2";
 
-pub fn job() -> Sandbox {
+pub(crate) fn job() -> Sandbox {
     Sandbox::copy_of("fixtures/results/job")
 }
 
 /// Runs `process` with the usual variables, then the `NAME=value`s and flags in `extra`.
-pub fn process(sandbox: &Sandbox, extra: &str) -> Ran {
+pub(crate) fn process(sandbox: &Sandbox, extra: &str) -> Ran {
     let (flags, variables): (Vec<_>, Vec<_>) =
         JOB.split_whitespace().chain(extra.split_whitespace()).partition(|word| word.starts_with('-'));
     Ran::of(

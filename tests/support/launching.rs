@@ -10,31 +10,31 @@ use serde_json::Value;
 
 use crate::support::{Ran, Sandbox, bin_dir};
 
-pub const PROFILE: &str = "repo/fleets/x9-lab.yaml";
+pub(crate) const PROFILE: &str = "repo/fleets/x9-lab.yaml";
 const SLURM_PORTS: std::ops::RangeInclusive<u16> = 16817..=17004;
 const FIRST_CLIENT_PORT: u16 = 32768;
 
-pub struct Fleet {
+pub(crate) struct Fleet {
     pub sandbox: Sandbox,
     env: Vec<(String, String)>,
 }
 
 impl Fleet {
     /// `settings` follows the profile's two header lines. The environment names a runner, but no job.
-    pub fn of(settings: &str) -> Self {
+    pub(crate) fn of(settings: &str) -> Self {
         let sandbox = Sandbox::empty();
         sandbox.write(PROFILE, format!("schema: 1\nfleet: x9-lab\n{settings}\n"));
         let home = sandbox.path("home").display().to_string();
         Self { sandbox, env: Vec::new() }.with("HOME", home).with("RUNNER_NAME", "x9-lab_03")
     }
 
-    pub fn with(mut self, name: &str, value: impl Into<String>) -> Self {
+    pub(crate) fn with(mut self, name: &str, value: impl Into<String>) -> Self {
         self.env.push((name.into(), value.into()));
         self
     }
 
     /// Waits until the lab's Slurm cluster is idle, and uses it.
-    pub fn in_lab(self) -> Self {
+    pub(crate) fn in_lab(self) -> Self {
         let inherited = |name| std::env::var(name).expect("run this test through .ci/lab/run");
         let fleet = self.with("INFX_LAB", inherited("INFX_LAB")).with("SLURM_CONF", inherited("SLURM_CONF"));
         tool("scancel --partition=gpu");
@@ -50,7 +50,7 @@ impl Fleet {
     }
 
     /// Puts a shell script in the place of one of the system's programs.
-    pub fn with_program(self, name: &str, script: &str) -> Self {
+    pub(crate) fn with_program(self, name: &str, script: &str) -> Self {
         let file = format!("bin/{name}");
         self.sandbox.write(&file, format!("#!/bin/sh\n{script}\n")).run(&format!("chmod +x {file}")).exits(0);
         let inherited = std::env::var("PATH").unwrap();
@@ -58,57 +58,57 @@ impl Fleet {
         self.with("PATH", path)
     }
 
-    pub fn command(&self, args: &[&str]) -> Command {
+    pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = self.sandbox.command("infx-launch");
         command.current_dir(self.sandbox.path("repo")).envs(self.env.clone()).args(args);
         command
     }
 
-    pub fn launch(&self, args: &[&str]) -> Ran {
+    pub(crate) fn launch(&self, args: &[&str]) -> Ran {
         Ran::of(&mut self.command(args))
     }
 
-    pub fn run(&self) -> Ran {
+    pub(crate) fn run(&self) -> Ran {
         self.launch(&["run"])
     }
 
     #[track_caller]
-    pub fn plan(&self, args: &[&str]) -> Value {
+    pub(crate) fn plan(&self, args: &[&str]) -> Value {
         self.launch(&[&["plan", "--format", "json"], args].concat()).exits(0).json()
     }
 
-    pub fn start(&self, args: &[&str]) -> Launcher {
+    pub(crate) fn start(&self, args: &[&str]) -> Launcher {
         Launcher::start(self.command(args), &self.sandbox)
     }
 
-    pub fn has(&self, file: &str) -> bool {
+    pub(crate) fn has(&self, file: &str) -> bool {
         self.sandbox.path("repo").join(file).exists()
     }
 
     #[track_caller]
-    pub fn read(&self, file: &str) -> String {
+    pub(crate) fn read(&self, file: &str) -> String {
         self.sandbox.read(&format!("repo/{file}"))
     }
 
     #[track_caller]
-    pub fn record(&self) -> Value {
+    pub(crate) fn record(&self) -> Value {
         serde_json::from_str(&self.read("infx-run.json")).unwrap()
     }
 
     #[track_caller]
-    pub fn wait_for(&self, file: &str) {
+    pub(crate) fn wait_for(&self, file: &str) {
         wait_until(file, || self.has(file));
     }
 }
 
-pub struct Launcher {
+pub(crate) struct Launcher {
     child: Child,
     log: tempfile::NamedTempFile,
 }
 
 impl Launcher {
     /// Its output goes to a file, so that it never waits for a reader.
-    pub fn start(mut command: Command, sandbox: &Sandbox) -> Self {
+    pub(crate) fn start(mut command: Command, sandbox: &Sandbox) -> Self {
         let log = tempfile::NamedTempFile::new_in(sandbox.root()).unwrap();
         let output = || File::options().append(true).open(log.path()).unwrap();
         Self { child: command.stdout(output()).stderr(output()).spawn().unwrap(), log }
@@ -119,20 +119,20 @@ impl Launcher {
     }
 
     #[track_caller]
-    pub fn wait_to_say(&self, text: &str) {
+    pub(crate) fn wait_to_say(&self, text: &str) {
         wait_until(text, || self.output().contains(text));
     }
 
-    pub fn send(&self, signal: Signal) {
+    pub(crate) fn send(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
-    pub fn signal(self, signal: Signal) -> Ran {
+    pub(crate) fn signal(self, signal: Signal) -> Ran {
         self.send(signal);
         self.finish()
     }
 
-    pub fn finish(mut self) -> Ran {
+    pub(crate) fn finish(mut self) -> Ran {
         let code = self.child.wait().unwrap().code();
         Ran { code, stdout: String::new(), stderr: self.output() }
     }
@@ -153,7 +153,7 @@ impl Drop for Launcher {
 }
 
 #[track_caller]
-pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
+pub(crate) fn wait_until(what: &str, condition: impl Fn() -> bool) {
     let started = Instant::now();
     while !condition() {
         assert!(started.elapsed() < Duration::from_secs(300), "waited in vain for {what}");
@@ -163,20 +163,20 @@ pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
 
 /// Runs one of the lab's own commands, whose words are separated by single spaces.
 #[track_caller]
-pub fn tool(line: &str) -> String {
+pub(crate) fn tool(line: &str) -> String {
     let mut words = line.split(' ');
     Ran::of(Command::new(words.next().unwrap()).args(words)).exits(0).stdout.trim().to_owned()
 }
 
 /// The planned command with this purpose.
 #[track_caller]
-pub fn command<'a>(plan: &'a Value, purpose: &str) -> &'a Value {
+pub(crate) fn command<'a>(plan: &'a Value, purpose: &str) -> &'a Value {
     let found = plan["commands"].as_array().unwrap().iter().find(|command| command["purpose"] == purpose);
     found.unwrap_or_else(|| panic!("no {purpose} in {plan:#}"))
 }
 
 /// Its argument list.
 #[track_caller]
-pub fn planned(plan: &Value, purpose: &str) -> Vec<String> {
+pub(crate) fn planned(plan: &Value, purpose: &str) -> Vec<String> {
     serde_json::from_value(command(plan, purpose)["argv"].clone()).unwrap()
 }

@@ -8,17 +8,17 @@ use std::process::{Command, Output};
 use tempfile::TempDir;
 
 /// The path of a file or folder in this checkout.
-pub fn checkout(path: &str) -> PathBuf {
+pub(crate) fn checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
 /// The folder that holds the built binaries.
-pub fn bin_dir() -> &'static Path {
+pub(crate) fn bin_dir() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_infx-config")).parent().unwrap()
 }
 
 /// A command that sees the built binaries first on `PATH`, and nothing of the caller's environment.
-pub fn isolated(program: &str) -> Command {
+pub(crate) fn isolated(program: &str) -> Command {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let path = std::iter::once(bin_dir().to_owned()).chain(std::env::split_paths(&inherited));
     let mut command = Command::new(program);
@@ -34,7 +34,7 @@ pub fn isolated(program: &str) -> Command {
 
 /// A finished command.
 #[derive(Debug)]
-pub struct Ran {
+pub(crate) struct Ran {
     /// The exit code, or `None` after a signal.
     pub code: Option<i32>,
     pub stdout: String,
@@ -42,26 +42,26 @@ pub struct Ran {
 }
 
 impl Ran {
-    pub fn of(command: &mut Command) -> Self {
+    pub(crate) fn of(command: &mut Command) -> Self {
         command.output().unwrap().into()
     }
 
     #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
+    pub(crate) fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
         self
     }
 
     /// Asserts that stdout or stderr contains `text`.
     #[track_caller]
-    pub fn says(self, text: &str) -> Self {
+    pub(crate) fn says(self, text: &str) -> Self {
         let said = self.stdout.contains(text) || self.stderr.contains(text);
         assert!(said, "no {text:?} in\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
         self
     }
 
     #[track_caller]
-    pub fn json(&self) -> serde_json::Value {
+    pub(crate) fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))
     }
 }
@@ -75,41 +75,41 @@ impl From<Output> for Ran {
 
 /// A temporary folder to run commands in.
 #[derive(Debug)]
-pub struct Sandbox(TempDir);
+pub(crate) struct Sandbox(TempDir);
 
 impl Sandbox {
-    pub fn empty() -> Self {
+    pub(crate) fn empty() -> Self {
         Self(TempDir::new().unwrap())
     }
 
     /// A copy of a folder of this checkout, such as `fixtures/demo`.
-    pub fn copy_of(folder: &str) -> Self {
+    pub(crate) fn copy_of(folder: &str) -> Self {
         let sandbox = Self::empty();
         copy_tree(&checkout(folder), sandbox.root());
         sandbox
     }
 
     /// Makes this a git repository whose `main` has one commit with every file.
-    pub fn with_git(self) -> Self {
+    pub(crate) fn with_git(self) -> Self {
         self.git(&["init", "-q", "-b", "main"]);
         self.commit("Start");
         self
     }
 
-    pub fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         self.0.path()
     }
 
-    pub fn path(&self, file: &str) -> PathBuf {
+    pub(crate) fn path(&self, file: &str) -> PathBuf {
         self.root().join(file)
     }
 
     #[track_caller]
-    pub fn read(&self, file: &str) -> String {
+    pub(crate) fn read(&self, file: &str) -> String {
         fs::read_to_string(self.path(file)).unwrap_or_else(|error| panic!("{file}: {error}"))
     }
 
-    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) -> &Self {
+    pub(crate) fn write(&self, file: &str, content: impl AsRef<[u8]>) -> &Self {
         let path = self.path(file);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
@@ -118,31 +118,31 @@ impl Sandbox {
 
     /// Replaces the first `from` in a file, which must have one.
     #[track_caller]
-    pub fn edit(&self, file: &str, from: &str, to: &str) -> &Self {
+    pub(crate) fn edit(&self, file: &str, from: &str, to: &str) -> &Self {
         let text = self.read(file);
         assert!(text.contains(from), "no {from:?} in {file}");
         self.write(file, text.replacen(from, to, 1))
     }
 
-    pub fn command(&self, program: &str) -> Command {
+    pub(crate) fn command(&self, program: &str) -> Command {
         let mut command = isolated(program);
         command.current_dir(self.root());
         command
     }
 
     /// Runs a command line whose words are separated by single spaces.
-    pub fn run(&self, line: &str) -> Ran {
+    pub(crate) fn run(&self, line: &str) -> Ran {
         let mut words = line.split(' ');
         Ran::of(self.command(words.next().unwrap()).args(words))
     }
 
     /// Runs git, which must succeed, and returns its trimmed output.
     #[track_caller]
-    pub fn git(&self, args: &[&str]) -> String {
+    pub(crate) fn git(&self, args: &[&str]) -> String {
         Ran::of(self.command("git").args(args)).exits(0).stdout.trim().to_owned()
     }
 
-    pub fn commit(&self, message: &str) -> &Self {
+    pub(crate) fn commit(&self, message: &str) -> &Self {
         self.git(&["add", "-A"]);
         self.git(&["commit", "-q", "--allow-empty", "-m", message]);
         self
@@ -163,7 +163,7 @@ fn copy_tree(from: &Path, to: &Path) {
 
 /// Asserts that a generated file in this checkout has `content`. `INSTA_UPDATE=always` rewrites it.
 #[track_caller]
-pub fn assert_fresh(file: &str, content: &str) {
+pub(crate) fn assert_fresh(file: &str, content: &str) {
     if std::env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
         fs::write(checkout(file), content).unwrap();
     }

@@ -24,7 +24,7 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub fn new(source: Source) -> Self {
+    pub(crate) fn new(source: Source) -> Self {
         let text = source.text();
         let starts = item_starts(text, text.len() - source.body().len());
         let mut blocks = Vec::with_capacity(starts.len());
@@ -39,34 +39,34 @@ impl Log {
         Self { source, blocks }
     }
 
-    pub fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         self.source.text()
     }
 
     /// An item's own lines.
-    pub fn item(&self, index: usize) -> &str {
+    pub(crate) fn item(&self, index: usize) -> &str {
         &self.text()[self.blocks[index].span.clone()]
     }
 
     /// The comments directly above an item.
-    pub fn lead(&self, index: usize) -> &str {
+    pub(crate) fn lead(&self, index: usize) -> &str {
         let block = &self.blocks[index];
         &self.text()[block.lead..block.span.start]
     }
 
     /// An item with the comments directly above it.
-    pub fn item_with_lead(&self, index: usize) -> &str {
+    pub(crate) fn item_with_lead(&self, index: usize) -> &str {
         let block = &self.blocks[index];
         &self.text()[block.lead..block.span.end]
     }
 
     /// Everything before the first item.
-    pub fn header(&self) -> &str {
+    pub(crate) fn header(&self) -> &str {
         &self.text()[..self.blocks.first().map_or(self.text().len(), |block| block.lead)]
     }
 
     /// The first `---` or `...` below an item. To YAML, entries after it are another document.
-    pub fn document_marker(&self) -> Option<Location> {
+    pub(crate) fn document_marker(&self) -> Option<Location> {
         let start = self.blocks.first()?.span.start;
         let is_marker = |line: &str| {
             let rest = line.strip_prefix("---").or_else(|| line.strip_prefix("..."));
@@ -77,12 +77,12 @@ impl Log {
     }
 
     /// The first line of an item, or the file's last line for the index after the last item.
-    pub fn first_line(&self, index: usize) -> Location {
+    pub(crate) fn first_line(&self, index: usize) -> Location {
         self.line_at(self.blocks.get(index).map_or(self.text().trim_end().len(), |block| block.span.start))
     }
 
     /// The line that holds `offset`.
-    pub fn line_at(&self, offset: usize) -> Location {
+    pub(crate) fn line_at(&self, offset: usize) -> Location {
         let line = line_around(self.text(), self.text().floor_char_boundary(offset));
         self.source.at(line)
     }

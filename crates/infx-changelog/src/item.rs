@@ -25,7 +25,7 @@ pub(crate) struct Item {
 }
 
 impl Item {
-    pub fn parse(log: &Log, index: usize) -> Result<Self, Findings> {
+    pub(crate) fn parse(log: &Log, index: usize) -> Result<Self, Findings> {
         let (text, offset) = (log.item(index), log.blocks[index].span.start);
         let (document, findings) = Document::parse_leniently(Source::new(log.source.path(), text));
         let item = Self { document, file: log.source.clone(), offset };
@@ -44,40 +44,40 @@ impl Item {
     }
 
     /// The item's own lines.
-    pub fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         self.document.source().text()
     }
 
     /// Where the item's own lines stand in the file.
-    pub fn span(&self) -> Range<usize> {
+    pub(crate) fn span(&self) -> Range<usize> {
         self.offset..self.offset + self.text().len()
     }
 
-    pub fn node(&self) -> Node<'_> {
+    pub(crate) fn node(&self) -> Node<'_> {
         self.document.root().items().next().unwrap_or(self.document.root())
     }
 
     /// Where a node of this item stands in the file.
-    pub fn place(&self, node: Node<'_>) -> Location {
+    pub(crate) fn place(&self, node: Node<'_>) -> Location {
         self.in_file(&node.location())
     }
 
     /// Where a field's name stands, or the item's first line if it lacks the field.
-    pub fn field_place(&self, field: &str) -> Location {
+    pub(crate) fn field_place(&self, field: &str) -> Location {
         let first_line = || self.file.at(line_around(self.file.text(), self.offset));
         self.node().entry(field).map_or_else(first_line, |(key, _)| self.place(key))
     }
 
-    pub fn link(&self) -> &str {
+    pub(crate) fn link(&self) -> &str {
         self.node().get(LINK_FIELD).filter(|link| !link.is_null()).map_or("", Node::text)
     }
 
-    pub fn link_place(&self) -> Location {
+    pub(crate) fn link_place(&self) -> Location {
         self.node().get(LINK_FIELD).map_or_else(|| self.field_place(LINK_FIELD), |link| self.place(link))
     }
 
     /// The link's field, from its name to the end of its value's line.
-    pub fn link_field(&self) -> Option<Location> {
+    pub(crate) fn link_field(&self) -> Option<Location> {
         let (key, value) = self.node().entry(LINK_FIELD)?;
         let (text, start) = (self.text(), key.location().span().start);
         let before = &text[line_around(text, start).start..start];
@@ -91,7 +91,7 @@ impl Item {
     }
 
     /// The edit of the file that sets the link. A comment after it is kept.
-    pub fn link_edit(&self, link: &str) -> Option<Edit> {
+    pub(crate) fn link_edit(&self, link: &str) -> Option<Edit> {
         let field = self.link_field()?;
         let value_end = self.link_place().span().end.clamp(field.span().start, field.span().end);
         let rest = self.file.text()[value_end..field.span().end].trim_start_matches(':');
@@ -100,25 +100,25 @@ impl Item {
     }
 
     /// The item's lines with another link.
-    pub fn with_link(&self, link: &str) -> String {
+    pub(crate) fn with_link(&self, link: &str) -> String {
         let local = |edit: Edit| Edit { span: edit.span.start - self.offset..edit.span.end - self.offset, ..edit };
         Edit::apply_all(self.text(), self.link_edit(link).map(local))
     }
 
-    pub fn meaning(&self) -> Meaning {
+    pub(crate) fn meaning(&self) -> Meaning {
         let mut text = String::new();
         spell(self.node(), &mut text);
         Meaning(text)
     }
 
-    pub fn meaning_of(&self, field: &str) -> Option<Meaning> {
+    pub(crate) fn meaning_of(&self, field: &str) -> Option<Meaning> {
         let mut text = String::new();
         spell(self.node().get(field)?, &mut text);
         Some(Meaning(text))
     }
 
     /// The entry, or every way in which the item is not one.
-    pub fn entry(&self) -> Result<Entry, Findings> {
+    pub(crate) fn entry(&self) -> Result<Entry, Findings> {
         let entry: Entry = self.node().read().map_err(|findings| {
             self.relocate(findings).into_iter().map(|found| self.reword(found)).collect::<Findings>()
         })?;
@@ -136,7 +136,7 @@ impl Item {
     }
 
     /// A warning for each unquoted description that a comment cuts short.
-    pub fn cut_off_text(&self) -> impl Iterator<Item = Diagnostic> {
+    pub(crate) fn cut_off_text(&self) -> impl Iterator<Item = Diagnostic> {
         self.descriptions().filter(|line| line.is_plain() && line.as_str().is_some()).filter_map(|line| {
             let whole = self.to_line_end(line);
             whole.text().get(line.location().text().len()..)?.trim_start().starts_with('#').then(|| {

@@ -28,7 +28,7 @@ pub(crate) struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    pub fn between(base: &'a Snapshot<'a>, head: &'a Snapshot<'a>, sweep: SweepOptions) -> Result<Self, Error> {
+    pub(crate) fn between(base: &'a Snapshot<'a>, head: &'a Snapshot<'a>, sweep: SweepOptions) -> Result<Self, Error> {
         let mut diff = Diff::between(&base.rows, &head.rows);
         if base.repository().edition() != head.repository().edition() {
             diff.keys.iter_mut().for_each(|changed| changed.points.retain(|points| !is_respelled(points)));
@@ -49,12 +49,12 @@ impl<'a> Change<'a> {
     }
 
     /// The changelog's new entries.
-    pub fn added(&self) -> &[Added] {
+    pub(crate) fn added(&self) -> &[Added] {
         self.changelog.as_ref().map_or(&[], infx_changelog::Change::added)
     }
 
     /// Every key and scenario that a new entry selects.
-    pub fn listed(&self) -> BTreeSet<(&str, ScenarioKind)> {
+    pub(crate) fn listed(&self) -> BTreeSet<(&str, ScenarioKind)> {
         let mut listed = BTreeSet::new();
         for entry in self.added().iter().map(Added::entry) {
             let kinds = || ScenarioKind::all().filter(|&kind| entry.selects(kind));
@@ -66,21 +66,21 @@ impl<'a> Change<'a> {
     }
 
     /// Whether new text that is no sound entry names a key. The changelog's own rules report that text.
-    pub fn is_named_by_broken_entry(&self, key: &str) -> bool {
+    pub(crate) fn is_named_by_broken_entry(&self, key: &str) -> bool {
         let [old, new] = self.texts.each_ref().map(|source| source.text().matches(key).count());
         let sound = self.added().iter().map(|added| added.entry().to_string().matches(key).count()).sum::<usize>();
         new > old + sound && self.changelog.as_ref().is_none_or(has_damage)
     }
 
     /// The head's entries whose image is not the one they had, each with its earlier self.
-    pub fn new_images(&self) -> impl Iterator<Item = (Option<&'a Entry>, &'a Entry)> {
+    pub(crate) fn new_images(&self) -> impl Iterator<Item = (Option<&'a Entry>, &'a Entry)> {
         let entries = self.head.repository().entries().iter().filter(|entry| !self.base.may_hide(&entry.key));
         let pairs = entries.map(|entry| (self.base.repository().entry(&entry.key), entry));
         pairs.filter(|(old, new)| old.is_none_or(|old| old.image != new.image))
     }
 
     /// The scripts and recipes of an arm that do something that none of its key's did at the base.
-    pub fn changed_files_of(&self, it: LinkedArm<'a>) -> Vec<Location> {
+    pub(crate) fn changed_files_of(&self, it: LinkedArm<'a>) -> Vec<Location> {
         let before = || self.base.arms_of(&it.entry.key);
         let scripts = it.scripts().filter(|new| !before().flat_map(LinkedArm::scripts).any(|old| old.acts_like(new)));
         let mut changed: Vec<_> = scripts.map(|script| script.source().line(1)).collect();
@@ -97,7 +97,7 @@ impl<'a> Change<'a> {
     }
 
     /// The changed files that jobs use indirectly: what scripts name, launchers and profiles.
-    pub fn changed_shared_files(&self) -> BTreeSet<&'a str> {
+    pub(crate) fn changed_shared_files(&self) -> BTreeSet<&'a str> {
         let named = self.head.store.uses().map(|(_, used)| used);
         let shared: BTreeSet<&str> =
             named.chain(self.head.fleets.launchers()).chain(self.head.fleets.profiles()).collect();

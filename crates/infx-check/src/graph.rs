@@ -29,7 +29,7 @@ pub(crate) struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn of(snapshot: &'a Snapshot<'_>) -> Self {
+    pub(crate) fn of(snapshot: &'a Snapshot<'_>) -> Self {
         let mut this = Self { arms: snapshot.arms().collect(), graph: DiGraph::new(), nodes: HashMap::new() };
         for (index, it) in snapshot.arms().enumerate() {
             let files = it.links.script_paths().chain(it.links.recipe_paths()).map(Item::File);
@@ -71,17 +71,17 @@ impl<'a> Graph<'a> {
         self.graph.update_edge(cause, effect, ());
     }
 
-    pub fn items(&self) -> impl Iterator<Item = &Item<'a>> {
+    pub(crate) fn items(&self) -> impl Iterator<Item = &Item<'a>> {
         self.graph.node_weights()
     }
 
     /// The positions of the arms that `item` affects, in order.
-    pub fn arms_from(&self, item: &Item<'a>) -> Vec<usize> {
+    pub(crate) fn arms_from(&self, item: &Item<'a>) -> Vec<usize> {
         self.walk(item, |_| true)
     }
 
     /// The same, leaving out arms that it affects only by the way their jobs are launched.
-    pub fn arms_running(&self, item: &Item<'a>) -> Vec<usize> {
+    pub(crate) fn arms_running(&self, item: &Item<'a>) -> Vec<usize> {
         self.walk(item, |item| !matches!(item, Item::Fleet(_)))
     }
 

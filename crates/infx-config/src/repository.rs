@@ -64,7 +64,12 @@ pub(crate) struct Chosen {
 }
 
 impl Chosen {
-    pub fn sources(&self, files: &dyn Files, paths: &[String], findings: &mut Findings) -> Result<Vec<Source>, Error> {
+    pub(crate) fn sources(
+        &self,
+        files: &dyn Files,
+        paths: &[String],
+        findings: &mut Findings,
+    ) -> Result<Vec<Source>, Error> {
         let read = |path: &String| match self.held.iter().find(|held| held.path() == path) {
             Some(held) => Ok(held.clone()),
             None => files.source(path),

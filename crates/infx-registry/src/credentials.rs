@@ -19,13 +19,13 @@ pub(crate) enum Secret {
 }
 
 impl Secret {
-    pub fn header(scheme: &str, value: &str) -> Option<Self> {
+    pub(crate) fn header(scheme: &str, value: &str) -> Option<Self> {
         let mut header = HeaderValue::try_from(format!("{scheme} {}", value.trim())).ok()?;
         header.set_sensitive(true);
         (!value.trim().is_empty()).then_some(Self::Header(header))
     }
 
-    pub fn sign(&self, request: RequestBuilder) -> RequestBuilder {
+    pub(crate) fn sign(&self, request: RequestBuilder) -> RequestBuilder {
         match self {
             Self::Header(header) => request.header(AUTHORIZATION, header.clone()),
             Self::Password { user, password } => request.basic_auth(user, Some(password)),

@@ -19,7 +19,7 @@ pub(crate) enum Challenge {
 }
 
 impl Challenge {
-    pub fn of(headers: &HeaderMap) -> Option<Self> {
+    pub(crate) fn of(headers: &HeaderMap) -> Option<Self> {
         let mut challenges = values(headers, WWW_AUTHENTICATE).filter_map(Self::parse).peekable();
         let any = challenges.peek().is_some();
         challenges.find(|challenge| *challenge != Self::Basic).or(any.then_some(Self::Basic))

@@ -26,12 +26,12 @@ struct Grant {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(transport: &'a Transport, auth_files: &'a [PathBuf], registry: Url, repository: &'a str) -> Self {
+    pub(crate) fn new(transport: &'a Transport, auth_files: &'a [PathBuf], registry: Url, repository: &'a str) -> Self {
         Self { transport, auth_files, registry, repository, secret: None }
     }
 
     /// The address of something in the repository, such as `tags/list`.
-    pub fn url(&self, path: &str) -> Url {
+    pub(crate) fn url(&self, path: &str) -> Url {
         let mut url = self.registry.clone();
         let prefix = self.registry.path().trim_end_matches('/').trim_end_matches("/v2");
         url.set_path(&format!("{prefix}/v2/{}/{path}", self.repository));
@@ -39,7 +39,7 @@ impl<'a> Session<'a> {
     }
 
     /// Sends a request and answers at most one challenge, which also renews a token that has expired.
-    pub fn send(&mut self, method: &Method, url: &Url) -> Result<Reply, Error> {
+    pub(crate) fn send(&mut self, method: &Method, url: &Url) -> Result<Reply, Error> {
         let first = self.transport.send(method, url, self.secret.as_ref())?;
         if !is_refusal(&first) {
             return Ok(first);

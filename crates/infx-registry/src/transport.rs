@@ -39,18 +39,18 @@ pub(crate) struct Reply {
 
 impl Reply {
     /// The body of a successful reply, which should be `what`.
-    pub fn json<T: serde::de::DeserializeOwned>(&self, what: &str) -> Result<T, Error> {
+    pub(crate) fn json<T: serde::de::DeserializeOwned>(&self, what: &str) -> Result<T, Error> {
         if !self.status.is_success() {
             return Err(self.unexpected());
         }
         serde_json::from_slice(&self.body).map_err(|_| self.fault(format!("answered with something other than {what}")))
     }
 
-    pub fn unexpected(&self) -> Error {
+    pub(crate) fn unexpected(&self) -> Error {
         self.fault(format!("answered {}", self.status))
     }
 
-    pub fn fault(&self, reason: impl Into<String>) -> Error {
+    pub(crate) fn fault(&self, reason: impl Into<String>) -> Error {
         Error::Protocol { host: self.host.clone(), reason: reason.into() }
     }
 }
@@ -61,7 +61,7 @@ struct Broken {
 }
 
 impl Transport {
-    pub fn new(settings: &Settings) -> Result<Self, Error> {
+    pub(crate) fn new(settings: &Settings) -> Result<Self, Error> {
         // This fails only if the program has chosen a provider already.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the provider we build with")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -80,7 +80,7 @@ impl Transport {
         Ok(Self { http, patience: settings.patience, on_pause: settings.on_pause })
     }
 
-    pub fn send(&self, method: &Method, url: &Url, secret: Option<&Secret>) -> Result<Reply, Error> {
+    pub(crate) fn send(&self, method: &Method, url: &Url, secret: Option<&Secret>) -> Result<Reply, Error> {
         let mut patience = self.patience;
         let mut backoff = (0..MAX_RETRIES).map(|retry| FIRST_PAUSE * 2u32.pow(retry));
         loop {

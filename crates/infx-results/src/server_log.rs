@@ -34,7 +34,7 @@ pub(crate) struct LogFacts {
 }
 
 impl ServerLog {
-    pub fn read(path: &Path) -> io::Result<Self> {
+    pub(crate) fn read(path: &Path) -> io::Result<Self> {
         let mut log = Self::default();
         for line in BufReader::new(File::open(path)?).split(b'\n') {
             // Without its zero bytes, the ASCII in a UTF-16 log reads the same.
@@ -46,7 +46,7 @@ impl ServerLog {
     }
 
     /// One log may cover several concurrencies, so only status lines with about `conc` requests count.
-    pub fn facts_at(&self, conc: u32) -> LogFacts {
+    pub(crate) fn facts_at(&self, conc: u32) -> LogFacts {
         let under_full_load =
             |(running, waiting): (u32, u32)| (conc - conc / 4..=conc).contains(&running.saturating_add(waiting));
         let loads = self.loads.iter().filter(|(load, _)| under_full_load(**load));

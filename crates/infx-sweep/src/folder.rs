@@ -36,7 +36,7 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Starts work in a new or empty folder, or takes up the same work where it stopped.
-    pub fn open(path: &Path, purpose: Purpose) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path, purpose: Purpose) -> Result<Self, Error> {
         let path = fs::create_dir_all(path).and_then(|()| path.canonicalize()).map_err(Error::writing(path))?;
         let manifest_path = path.join(SWEEP_MANIFEST);
         if !manifest_path.exists() && has_visible_files(&path) {

@@ -14,7 +14,7 @@ const CONTRACTION: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)";
 const SPACES: &str = r"\s*[\r\n]+|\s+(?!\S)|\s+";
 
 /// Compares encoding, with the passages both new and remembered, and decoding.
-pub fn assert_agrees(ours: &Tokenizer, theirs: &tokenizers::Tokenizer, cases: u32) {
+pub(crate) fn assert_agrees(ours: &Tokenizer, theirs: &tokenizers::Tokenizer, cases: u32) {
     let any_ids = prop::collection::vec(0..ours.vocab_size() + 4, 0..12);
     let outcome = runner(cases).run(&(texts(), any_ids), |(text, ids)| {
         let expected = theirs.encode(text.as_str(), false).unwrap();

@@ -17,7 +17,7 @@ const PIECES: &[&str] = &[
 ];
 
 /// Texts with many spaces and some long words, so that the fast path cuts each several times, in both its ways.
-pub fn texts() -> impl Strategy<Value = String> {
+pub(crate) fn texts() -> impl Strategy<Value = String> {
     let piece = prop_oneof![
         6 => prop::sample::select(PIECES).prop_map(str::to_owned),
         4 => Just(" ".to_owned()),
@@ -28,14 +28,14 @@ pub fn texts() -> impl Strategy<Value = String> {
     prop::collection::vec(piece, 0..250).prop_map(|pieces| pieces.concat())
 }
 
-pub fn runner(cases: u32) -> TestRunner {
+pub(crate) fn runner(cases: u32) -> TestRunner {
     let rng_seed = RngSeed::Fixed(4);
     TestRunner::new(ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() })
 }
 
 /// Every byte, then pairs of bytes. A space pairs with every byte on both sides, and most of those pairs come
 /// first, so moving the end of a word changes the ids.
-pub fn byte_tokens() -> Vec<Vec<u8>> {
+pub(crate) fn byte_tokens() -> Vec<Vec<u8>> {
     let mut tokens: Vec<Vec<u8>> = (0..=u8::MAX).map(|byte| vec![byte]).collect();
     tokens.extend((0..=u8::MAX).map(|byte| vec![byte, b' ']));
     tokens.extend((0..=u8::MAX).filter(|&byte| byte != b' ').map(|byte| vec![b' ', byte]));
@@ -48,7 +48,7 @@ pub fn byte_tokens() -> Vec<Vec<u8>> {
 }
 
 /// A byte-level BPE `tokenizer.json` over [`byte_tokens`], with GPT-2's pre-tokenizer unless `parts` says otherwise.
-pub fn pipeline(parts: &Value) -> Value {
+pub(crate) fn pipeline(parts: &Value) -> Value {
     let (printable, others): (Vec<u8>, Vec<u8>) =
         (0..=u8::MAX).partition(|byte| matches!(byte, 33..=126 | 161..=172 | 174..));
     let symbols: BTreeMap<u8, char> =
@@ -66,11 +66,11 @@ pub fn pipeline(parts: &Value) -> Value {
     pipeline
 }
 
-pub fn byte_level(use_regex: bool) -> Value {
+pub(crate) fn byte_level(use_regex: bool) -> Value {
     json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": use_regex})
 }
 
-pub fn added_token(content: &str, options: &Value) -> Value {
+pub(crate) fn added_token(content: &str, options: &Value) -> Value {
     let mut token = json!({
         "id": 0, "content": content, "special": true,
         "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
@@ -84,12 +84,12 @@ fn overlay(object: &mut Value, parts: &Value) {
 }
 
 /// The smallest `tokenizer.json` there is: the words `a`, `b` and `.`, and one for all others.
-pub const WORDS: &str = r#"{
+pub(crate) const WORDS: &str = r#"{
   "pre_tokenizer": {"type": "WhitespaceSplit"},
   "model": {"type": "WordLevel", "unk_token": "?", "vocab": {"a": 0, "b": 1, ".": 2, "?": 3}}
 }"#;
 
-pub fn folder(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
+pub(crate) fn folder(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
     let folder = TempDir::new().unwrap();
     for (name, content) in files {
         let path = folder.path().join(name);
@@ -99,12 +99,12 @@ pub fn folder(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
     folder
 }
 
-pub fn load(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Tokenizer, TokenizerError> {
+pub(crate) fn load(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Tokenizer, TokenizerError> {
     Tokenizer::from_folder(folder(files).path())
 }
 
 #[track_caller]
-pub fn assert_fails<T: std::fmt::Debug>(outcome: Result<T, TokenizerError>, expected: &str) {
+pub(crate) fn assert_fails<T: std::fmt::Debug>(outcome: Result<T, TokenizerError>, expected: &str) {
     let message = outcome.unwrap_err().to_string();
     assert!(message.contains(expected), "expected {expected:?} in {message:?}");
 }

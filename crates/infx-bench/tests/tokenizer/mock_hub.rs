@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub(crate) struct Request {
     pub method: String,
     pub path: String,
     pub authorization: Option<String>,
 }
 
-pub struct MockHub {
+pub(crate) struct MockHub {
     address: SocketAddr,
     requests: Arc<Mutex<Vec<Request>>>,
     thread: Option<JoinHandle<()>>,
@@ -20,7 +20,7 @@ pub struct MockHub {
 
 impl MockHub {
     /// `answer` gives the whole reply, as [`reply`] does.
-    pub fn start(mut answer: impl FnMut(&Request) -> String + Send + 'static) -> Self {
+    pub(crate) fn start(mut answer: impl FnMut(&Request) -> String + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (address, requests) = (listener.local_addr().unwrap(), Arc::new(Mutex::new(Vec::new())));
         let log = Arc::clone(&requests);
@@ -38,12 +38,12 @@ impl MockHub {
         Self { address, requests, thread: Some(thread) }
     }
 
-    pub fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
     /// The requests since the last call.
-    pub fn take_requests(&self) -> Vec<Request> {
+    pub(crate) fn take_requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.requests.lock().unwrap())
     }
 }
@@ -64,7 +64,7 @@ fn read_request(stream: &TcpStream) -> Option<Request> {
     Some(Request { method: words.next()?, path: words.next()?, authorization })
 }
 
-pub fn reply(status: u16, headers: &[(&str, &str)], body: &str) -> String {
+pub(crate) fn reply(status: u16, headers: &[(&str, &str)], body: &str) -> String {
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     format!("HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
 }

@@ -32,7 +32,7 @@ pub(crate) struct Alignment {
 
 impl Alignment {
     /// Only the items whose lines differ are parsed.
-    pub fn of(base: &Log, head: &Log) -> Self {
+    pub(crate) fn of(base: &Log, head: &Log) -> Self {
         let mut this = Self::default();
         let (old, new) = this.pair_by_text(base, head);
         let mut olds = Vec::new();
@@ -63,7 +63,7 @@ impl Alignment {
     }
 
     /// The head's index of the first old entry that stands after one that it used to precede.
-    pub fn first_moved(&self) -> Option<usize> {
+    pub(crate) fn first_moved(&self) -> Option<usize> {
         self.pairs.windows(2).find(|pair| pair[1].0 < pair[0].0).map(|pair| pair[1].1)
     }
 

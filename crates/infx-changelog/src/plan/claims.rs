@@ -18,7 +18,7 @@ pub(super) struct Claims<'r>(HashSet<(&'r str, ScenarioKind)>);
 
 impl<'r> Claims<'r> {
     /// Claims what an entry selects, and groups its keys by the scenarios that were still free.
-    pub fn claim(&mut self, entry: &Entry, repository: &'r Repository) -> Vec<Group<'r>> {
+    pub(super) fn claim(&mut self, entry: &Entry, repository: &'r Repository) -> Vec<Group<'r>> {
         let mut groups: IndexMap<Vec<ScenarioKind>, Vec<&str>> = IndexMap::new();
         for config in entry.configs(repository) {
             let wanted = ScenarioKind::all().filter(|&kind| entry.selects(kind));

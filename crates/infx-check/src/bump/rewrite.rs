@@ -17,7 +17,7 @@ struct Rewrite {
 
 impl Rewrites {
     /// Applies each edit to the file of its location.
-    pub fn of(edits: impl Iterator<Item = (Location, Edit)>) -> Self {
+    pub(super) fn of(edits: impl Iterator<Item = (Location, Edit)>) -> Self {
         let mut by_file = IndexMap::<String, (Source, Vec<Edit>)>::new();
         for (place, edit) in edits {
             by_file.entry(place.file().to_owned()).or_insert_with(|| (place.source().clone(), Vec::new())).1.push(edit);
@@ -30,20 +30,20 @@ impl Rewrites {
         rewrites
     }
 
-    pub fn insert(&mut self, path: &str, before: Option<Source>, after: String) {
+    pub(super) fn insert(&mut self, path: &str, before: Option<Source>, after: String) {
         self.0.insert(path.to_owned(), Rewrite { before, after });
     }
 
-    pub fn texts(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
+    pub(super) fn texts(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
         self.0.iter().map(|(path, rewrite)| (path.as_str(), rewrite.after.as_str()))
     }
 
     /// `files` as they would be afterwards.
-    pub fn over<'a>(&'a self, files: &'a dyn Files) -> impl Files + 'a {
+    pub(super) fn over<'a>(&'a self, files: &'a dyn Files) -> impl Files + 'a {
         Overlay { rewrites: self, files }
     }
 
-    pub fn write(&self, tree: &WorkTree) -> Result<(), Error> {
+    pub(super) fn write(&self, tree: &WorkTree) -> Result<(), Error> {
         for (path, rewrite) in &self.0 {
             // A registry may have kept us waiting while an editor saved.
             if tree.read(path)?.as_deref() != rewrite.before.as_ref().map(|source| source.text().as_bytes()) {

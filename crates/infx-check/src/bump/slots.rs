@@ -24,12 +24,12 @@ pub(super) struct Slot<'a> {
 }
 
 impl Slot<'_> {
-    pub fn changes(&self) -> bool {
+    pub(super) fn changes(&self) -> bool {
         self.node.text() != self.wanted
     }
 
     /// A reference needs no escapes in any style of scalar, so it can take the old text's very place.
-    pub fn edit(&self) -> Edit {
+    pub(super) fn edit(&self) -> Edit {
         let (place, old) = (self.node.location(), self.node.text().trim_end());
         match place.text().rfind(old).filter(|_| self.wanted.parse::<Reference>().is_ok()) {
             Some(offset) => {
@@ -40,7 +40,7 @@ impl Slot<'_> {
         }
     }
 
-    pub fn replacement(&self) -> Replacement {
+    pub(super) fn replacement(&self) -> Replacement {
         Replacement { place: self.node.location(), from: self.node.text().to_owned(), to: self.wanted.clone() }
     }
 
@@ -57,7 +57,7 @@ pub(super) struct Recipes<'a> {
 }
 
 impl<'a> Recipes<'a> {
-    pub fn of<'e>(
+    pub(super) fn of<'e>(
         entries: impl Iterator<Item = &'e Entry>,
         repository: &'a Repository,
         files: &dyn Files,
@@ -75,7 +75,7 @@ impl<'a> Recipes<'a> {
         Ok(Self { paths, by_path })
     }
 
-    pub fn get(&self, reference: RecipeRef<'_>) -> Option<&Recipe> {
+    pub(super) fn get(&self, reference: RecipeRef<'_>) -> Option<&Recipe> {
         self.by_path.get(&reference.local_path(self.paths)?)
     }
 }

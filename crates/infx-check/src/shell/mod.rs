@@ -50,51 +50,51 @@ pub(crate) struct Word {
 }
 
 impl Script {
-    pub fn parse(source: Source) -> Self {
+    pub(crate) fn parse(source: Source) -> Self {
         let start = source.text().len() - source.body().len();
         let lexer::Reading { commands, comments, broken_continuations } = lexer::read(source.text(), start);
         Self { source, commands, comments, broken_continuations }
     }
 
-    pub fn source(&self) -> &Source {
+    pub(crate) fn source(&self) -> &Source {
         &self.source
     }
 
-    pub fn path(&self) -> &str {
+    pub(crate) fn path(&self) -> &str {
         self.source.path()
     }
 
     /// Every command, those in `$(…)` too.
-    pub fn commands(&self) -> &[Command] {
+    pub(crate) fn commands(&self) -> &[Command] {
         &self.commands
     }
 
-    pub fn words(&self) -> impl Iterator<Item = &Word> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = &Word> {
         self.commands.iter().flat_map(|command| &command.words)
     }
 
     /// Every `\` that was meant to continue a line, and escapes a space instead.
-    pub fn broken_continuations(&self) -> impl Iterator<Item = Location> {
+    pub(crate) fn broken_continuations(&self) -> impl Iterator<Item = Location> {
         self.broken_continuations.iter().map(|span| self.source.at(span.clone()))
     }
 
     /// Whether there is nothing but comments to judge.
-    pub fn is_blank(&self) -> bool {
+    pub(crate) fn is_blank(&self) -> bool {
         self.commands.is_empty()
     }
 
-    pub fn locate(&self, word: &Word) -> Location {
+    pub(crate) fn locate(&self, word: &Word) -> Location {
         self.source.at(word.span.clone())
     }
 
     /// Whether `needle` stands in a word or a here-document, outside comments and messages.
-    pub fn mentions(&self, needle: &str) -> bool {
+    pub(crate) fn mentions(&self, needle: &str) -> bool {
         let has_it = |it: &Command| it.words.iter().any(|word| word.text.contains(needle)) || it.input.contains(needle);
         self.commands.iter().any(|command| has_it(command) && !command.is_message())
     }
 
     /// The word, with each variable replaced by the first value that the script assigns to it, if there is one.
-    pub fn expand(&self, word: &Word) -> String {
+    pub(crate) fn expand(&self, word: &Word) -> String {
         let mut parts = word.text.split('$');
         let mut text = parts.next().unwrap_or_default().to_owned();
         for part in parts {
@@ -110,12 +110,12 @@ impl Script {
     }
 
     /// Whether this is where the benchmark client is wrapped, so that it names flags without passing them.
-    pub fn is_library(&self) -> bool {
+    pub(crate) fn is_library(&self) -> bool {
         self.commands.iter().any(|command| command.may_be_pattern && command.program() == "--use-chat-template")
     }
 
     /// Whether the two differ in nothing but comments and layout. If comments are all they have, those count.
-    pub fn acts_like(&self, other: &Self) -> bool {
+    pub(crate) fn acts_like(&self, other: &Self) -> bool {
         self.source.text() == other.source.text() || (!self.is_blank() && self.essence() == other.essence())
     }
 
@@ -132,7 +132,7 @@ impl Script {
 
 impl Command {
     /// The name and arguments, without the keywords and assignments before them.
-    pub fn invocation(&self) -> &[Word] {
+    pub(crate) fn invocation(&self) -> &[Word] {
         let is_prefix = |word: &Word| PREFIXES.contains(&word.text.as_str()) || word.assignment().is_some();
         let start = self.words.iter().position(|word| !is_prefix(word)).unwrap_or(self.words.len());
         let assigns_array = self.words[..start].iter().any(|word| word.text.ends_with("=("));
@@ -140,16 +140,16 @@ impl Command {
     }
 
     /// The file name of what is run; empty for an assignment.
-    pub fn program(&self) -> &str {
+    pub(crate) fn program(&self) -> &str {
         self.invocation().first().map_or("", Word::file_name)
     }
 
-    pub fn arguments(&self) -> &[Word] {
+    pub(crate) fn arguments(&self) -> &[Word] {
         self.invocation().get(1..).unwrap_or_default()
     }
 
     /// The benchmark client's name and arguments, if this command starts it.
-    pub fn benchmark_client(&self) -> Option<&[Word]> {
+    pub(crate) fn benchmark_client(&self) -> Option<&[Word]> {
         let words = self.invocation();
         match self.program() {
             "run_benchmark_serving" if words.len() > 1 => Some(words),
@@ -161,27 +161,27 @@ impl Command {
     }
 
     /// Whether it only prints its words for a person to read.
-    pub fn is_message(&self) -> bool {
+    pub(crate) fn is_message(&self) -> bool {
         self.program() == "echo" && self.redirects.iter().all(|target| matches!(target.text.as_str(), "1" | "2"))
     }
 }
 
 impl Word {
-    pub fn is_literal(&self) -> bool {
+    pub(crate) fn is_literal(&self) -> bool {
         self.literal_from == 0
     }
 
     /// What follows the last expansion.
-    pub fn literal_tail(&self) -> &str {
+    pub(crate) fn literal_tail(&self) -> &str {
         &self.text[self.literal_from..]
     }
 
-    pub fn file_name(&self) -> &str {
+    pub(crate) fn file_name(&self) -> &str {
         self.text.rsplit('/').next().unwrap_or_default()
     }
 
     /// The name and value of `NAME=value` or `NAME+=value`.
-    pub fn assignment(&self) -> Option<(&str, &str)> {
+    pub(crate) fn assignment(&self) -> Option<(&str, &str)> {
         let (name, value) = self.text.split_once('=')?;
         let name = name.strip_suffix('+').unwrap_or(name);
         let is_name = !name.is_empty() && name.chars().all(is_in_name);

@@ -30,7 +30,7 @@ pub(crate) struct Fleet {
 }
 
 impl Fleets {
-    pub fn load(files: &dyn Files, repository: &Repository, findings: &mut Findings) -> Result<Self, Error> {
+    pub(crate) fn load(files: &dyn Files, repository: &Repository, findings: &mut Findings) -> Result<Self, Error> {
         let loaded = Profile::load_all(files, &repository.settings().paths.fleets);
         let profiles = set_aside(loaded, findings)?;
         let mut fleets = Self { are_in_doubt: profiles.is_none(), ..Self::default() };
@@ -49,16 +49,16 @@ impl Fleets {
         Ok(fleets)
     }
 
-    pub fn behind(&self, label: &str) -> impl Iterator<Item = &Fleet> + use<'_> {
+    pub(crate) fn behind(&self, label: &str) -> impl Iterator<Item = &Fleet> + use<'_> {
         self.by_label.get(label).into_iter().flatten().filter_map(|name| self.by_name.get(name))
     }
 
     /// The files of the fleets' profiles, and those that they extend.
-    pub fn profiles(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn profiles(&self) -> impl Iterator<Item = &str> {
         self.by_name.values().filter_map(|fleet| fleet.profile.as_ref()).flat_map(Profile::files)
     }
 
-    pub fn launchers(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn launchers(&self) -> impl Iterator<Item = &str> {
         self.by_name.values().filter_map(|fleet| fleet.launcher.as_deref())
     }
 }
@@ -75,18 +75,18 @@ impl Fleet {
         }
     }
 
-    pub fn launcher_path(name: &str) -> String {
+    pub(crate) fn launcher_path(name: &str) -> String {
         format!("runners/launch_{name}.sh")
     }
 
-    pub fn can_launch(&self) -> bool {
+    pub(crate) fn can_launch(&self) -> bool {
         self.launcher.is_some() || self.profile.is_some()
     }
 
     /// The scripts that the fleet's profile tries for a single-node row; none if it runs a command of its own.
     ///
     /// `None` if only the default rule can tell.
-    pub fn scripts_for(&self, row: &Row, files: &dyn Files) -> Option<Vec<String>> {
+    pub(crate) fn scripts_for(&self, row: &Row, files: &dyn Files) -> Option<Vec<String>> {
         let profile = self.profile.as_ref().filter(|_| row.deployment.multi_node().is_none())?;
         let job = Job::from_row(row, &format!("{}_0", self.name), &Dispatch::default()).ok()?;
         let host = Host::new(Vec::<(String, String)>::new());

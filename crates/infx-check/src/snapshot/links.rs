@@ -37,11 +37,11 @@ pub(crate) struct RecipeLink {
 }
 
 impl Links {
-    pub fn script_paths(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn script_paths(&self) -> impl Iterator<Item = &str> {
         self.scripts.iter().filter_map(|script| script.found.as_deref())
     }
 
-    pub fn recipe_paths(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn recipe_paths(&self) -> impl Iterator<Item = &str> {
         self.recipes.iter().filter_map(|recipe| match &recipe.whereabouts {
             Whereabouts::Here(path) => Some(path.as_str()),
             _ => None,
@@ -50,15 +50,15 @@ impl Links {
 }
 
 impl RecipeLink {
-    pub fn reference(&self) -> Option<RecipeRef<'_>> {
+    pub(crate) fn reference(&self) -> Option<RecipeRef<'_>> {
         RecipeRef::from_setting(self.setting.node().text())
     }
 
-    pub fn is_for_evals(&self) -> bool {
+    pub(crate) fn is_for_evals(&self) -> bool {
         self.reference().is_some_and(|reference| reference.is_for_evals())
     }
 
-    pub fn location(&self) -> Location {
+    pub(crate) fn location(&self) -> Location {
         self.setting.location()
     }
 }
@@ -71,7 +71,7 @@ pub(super) struct Linker<'a> {
 
 impl Linker<'_> {
     /// The links of every entry's arms. `rows` has all of an entry's rows, in order, or none.
-    pub fn link(&self, rows: &[Row]) -> HashMap<String, Vec<Links>> {
+    pub(super) fn link(&self, rows: &[Row]) -> HashMap<String, Vec<Links>> {
         let by_key = rows.chunk_by(|a, b| a.key() == b.key()).filter_map(|rows| Some((rows[0].key()?, rows)));
         let by_key: HashMap<&str, &[Row]> = by_key.collect();
         let of_entry = |entry: &Entry| {

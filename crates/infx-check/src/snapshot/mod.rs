@@ -42,12 +42,16 @@ pub(crate) struct LinkedArm<'a> {
 }
 
 impl<'a> Snapshot<'a> {
-    pub fn load(files: &'a dyn Files, edition: Option<Edition>) -> Result<Self, Error> {
+    pub(crate) fn load(files: &'a dyn Files, edition: Option<Edition>) -> Result<Self, Error> {
         Self::link(files, Repository::survey(files, &LoadOptions::in_edition(edition))?, None)
     }
 
     /// Loads the state before `head`, whose parsed files it shares. It may have no configs yet.
-    pub fn load_base(files: &'a dyn Files, head: &Snapshot<'_>, edition: Option<Edition>) -> Result<Self, Error> {
+    pub(crate) fn load_base(
+        files: &'a dyn Files,
+        head: &Snapshot<'_>,
+        edition: Option<Edition>,
+    ) -> Result<Self, Error> {
         let survey = match Repository::survey(files, &LoadOptions::in_edition(edition)) {
             Err(SourceError::NotFound { .. }) => Survey::default(),
             other => other?,
@@ -72,17 +76,17 @@ impl<'a> Snapshot<'a> {
         Ok(Self { files, survey, rows, fleets, store, obstacles, links })
     }
 
-    pub fn repository(&self) -> &Repository {
+    pub(crate) fn repository(&self) -> &Repository {
         &self.survey.repository
     }
 
     /// Every arm of every valid entry.
-    pub fn arms(&self) -> impl Iterator<Item = LinkedArm<'_>> {
+    pub(crate) fn arms(&self) -> impl Iterator<Item = LinkedArm<'_>> {
         self.repository().keys().flat_map(|key| self.arms_of(key))
     }
 
     /// The arms of one config key.
-    pub fn arms_of<'s>(&'s self, key: &str) -> impl Iterator<Item = LinkedArm<'s>> + use<'s, 'a> {
+    pub(crate) fn arms_of<'s>(&'s self, key: &str) -> impl Iterator<Item = LinkedArm<'s>> + use<'s, 'a> {
         let store = &self.store;
         self.repository().entry(key).zip(self.links.get(key)).into_iter().flat_map(move |(entry, links)| {
             entry.arms().zip(links).map(move |((scenario, arm), links)| LinkedArm {
@@ -95,18 +99,18 @@ impl<'a> Snapshot<'a> {
         })
     }
 
-    pub fn knows_label(&self, label: &str) -> bool {
+    pub(crate) fn knows_label(&self, label: &str) -> bool {
         !self.repository().runners().names(label).is_empty()
     }
 
     /// The GPUs of a node by the runners file, else of the smallest by the profiles.
-    pub fn gpus_per_node(&self, label: &str) -> Option<u32> {
+    pub(crate) fn gpus_per_node(&self, label: &str) -> Option<u32> {
         let by_profiles = || self.fleets.behind(label).filter_map(|fleet| fleet.gpus_per_node).min();
         self.repository().runners().gpus_per_node(label).or_else(by_profiles)
     }
 
     /// Whether a key may lack its rows only for an error: its own, or one of a whole config file.
-    pub fn may_hide(&self, key: &str) -> bool {
+    pub(crate) fn may_hide(&self, key: &str) -> bool {
         let is_about_key = |found: &Diagnostic| found.subject.as_deref() == Some(key);
         let mut errors = self.survey.findings.iter().filter(|found| found.severity == Severity::Error);
         self.obstacles.iter().any(is_about_key)
@@ -132,35 +136,35 @@ fn expand_what_can_be(survey: &Survey, files: &dyn Files, obstacles: &mut Findin
 }
 
 impl<'a> LinkedArm<'a> {
-    pub fn kind(self) -> ScenarioKind {
+    pub(crate) fn kind(self) -> ScenarioKind {
         self.scenario.workload.kind()
     }
 
-    pub fn is_speculative(self) -> bool {
+    pub(crate) fn is_speculative(self) -> bool {
         self.arm.spec_decoding != SpecDecoding::None
     }
 
-    pub fn node(self) -> Node<'a> {
+    pub(crate) fn node(self) -> Node<'a> {
         self.arm.place.node()
     }
 
     /// Where the value at `route` stands, or the nearest part of the arm that is written.
-    pub fn locate(self, route: &[&str]) -> Location {
+    pub(crate) fn locate(self, route: &[&str]) -> Location {
         self.arm.place.location_of(route)
     }
 
     /// The scripts that start the arm's jobs, one for each kind of hardware behind its label.
-    pub fn scripts(self) -> impl Iterator<Item = &'a Script> {
+    pub(crate) fn scripts(self) -> impl Iterator<Item = &'a Script> {
         self.links.script_paths().filter_map(|path| self.store.script(path))
     }
 
     /// Those scripts, and all that they source or run.
-    pub fn all_scripts(self) -> impl Iterator<Item = &'a Script> {
+    pub(crate) fn all_scripts(self) -> impl Iterator<Item = &'a Script> {
         self.links.script_paths().flat_map(|path| self.store.scripts_from(path))
     }
 
     /// The recipes that can be read here.
-    pub fn recipes(self) -> impl Iterator<Item = (&'a RecipeLink, &'a Recipe)> {
+    pub(crate) fn recipes(self) -> impl Iterator<Item = (&'a RecipeLink, &'a Recipe)> {
         self.links.recipes.iter().filter_map(|link| match &link.whereabouts {
             Whereabouts::Here(path) => Some((link, self.store.recipe(path)?)),
             _ => None,
@@ -168,7 +172,7 @@ impl<'a> LinkedArm<'a> {
     }
 
     /// The jobs that those recipes submit.
-    pub fn variants(self) -> impl Iterator<Item = (&'a RecipeLink, Variant<'a>)> {
+    pub(crate) fn variants(self) -> impl Iterator<Item = (&'a RecipeLink, Variant<'a>)> {
         self.recipes().flat_map(|(link, recipe)| {
             let selected = recipe.select(link.reference().and_then(|reference| reference.selector()));
             selected.unwrap_or_default().into_iter().map(move |variant| (link, variant))

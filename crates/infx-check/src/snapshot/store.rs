@@ -19,24 +19,24 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn script(&self, path: &str) -> Option<&Script> {
+    pub(crate) fn script(&self, path: &str) -> Option<&Script> {
         self.scripts.get(path).map(Arc::as_ref)
     }
 
-    pub fn recipe(&self, path: &str) -> Option<&Recipe> {
+    pub(crate) fn recipe(&self, path: &str) -> Option<&Recipe> {
         self.recipes.get(path).map(Arc::as_ref)
     }
 
-    pub fn scripts(&self) -> impl Iterator<Item = &Script> {
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = &Script> {
         self.scripts.values().map(Arc::as_ref)
     }
 
-    pub fn recipes(&self) -> impl Iterator<Item = &Recipe> {
+    pub(crate) fn recipes(&self) -> impl Iterator<Item = &Recipe> {
         self.recipes.values().map(Arc::as_ref)
     }
 
     /// Each script or recipe, with each file that it names.
-    pub fn uses(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn uses(&self) -> impl Iterator<Item = (&str, &str)> {
         self.uses.iter().flat_map(|(user, used)| used.iter().map(move |used| (user.as_str(), used.as_str())))
     }
 
@@ -52,7 +52,7 @@ impl Store {
     }
 
     /// The script at `path`, then every script that it leads to.
-    pub fn scripts_from<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a Script> {
+    pub(crate) fn scripts_from<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a Script> {
         self.files_from(path).into_iter().filter_map(|path| self.script(path))
     }
 }
@@ -68,12 +68,12 @@ pub(super) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(files: &'a dyn Files, twin: Option<&'a Store>, findings: &'a mut Findings) -> Self {
+    pub(super) fn new(files: &'a dyn Files, twin: Option<&'a Store>, findings: &'a mut Findings) -> Self {
         Self { files, twin, findings, seen: BTreeSet::new(), store: Store::default() }
     }
 
     /// Reads a script, and all that it sources or runs.
-    pub fn script(&mut self, path: &str) -> Result<(), Error> {
+    pub(super) fn script(&mut self, path: &str) -> Result<(), Error> {
         let mut pending = vec![path.to_owned()];
         while let Some(path) = pending.pop() {
             let Some(source) = self.unseen_source(&path)? else { continue };
@@ -88,7 +88,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    pub fn recipe(&mut self, path: &str) -> Result<(), Error> {
+    pub(super) fn recipe(&mut self, path: &str) -> Result<(), Error> {
         let Some(source) = self.unseen_source(path)? else { return Ok(()) };
         let known = self.twin.and_then(|twin| twin.recipes.get(path));
         let known = known.filter(|recipe| recipe.document().source().text() == source.text());
@@ -102,7 +102,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Store {
+    pub(super) fn finish(self) -> Store {
         self.store
     }
 

@@ -20,9 +20,9 @@ pub(crate) enum Use {
 }
 
 impl Layout {
-    pub const ALL: [Self; 3] = [Self::SingleNode, Self::PrefillDecode, Self::Aggregated];
+    pub(crate) const ALL: [Self; 3] = [Self::SingleNode, Self::PrefillDecode, Self::Aggregated];
 
-    pub fn of(multinode: bool, disagg: bool, edition: Edition) -> Self {
+    pub(crate) fn of(multinode: bool, disagg: bool, edition: Edition) -> Self {
         match (multinode, disagg) {
             (false, _) => Self::SingleNode,
             (true, false) if edition.has_aggregated_workers() => Self::Aggregated,
@@ -31,7 +31,7 @@ impl Layout {
     }
 
     /// The fields that make an arm one of this layout.
-    pub fn marks(self) -> &'static [&'static str] {
+    pub(crate) fn marks(self) -> &'static [&'static str] {
         match self {
             Self::SingleNode => &["tp"],
             Self::PrefillDecode => &["prefill", "decode"],
@@ -40,7 +40,7 @@ impl Layout {
     }
 
     /// The arm fields that are not for every arm.
-    pub fn fields(self, kind: ScenarioKind) -> [(&'static str, Use); 13] {
+    pub(crate) fn fields(self, kind: ScenarioKind) -> [(&'static str, Use); 13] {
         let is_agentic = kind == ScenarioKind::AgenticCoding;
         let only = |condition: bool, usage: Use| if condition { usage } else { Use::Forbidden };
         let single = |usage| only(self == Self::SingleNode, usage);

@@ -32,7 +32,7 @@ pub(crate) struct Contents {
 }
 
 impl MasterFile {
-    pub fn parse(source: Source) -> Self {
+    pub(crate) fn parse(source: Source) -> Self {
         let (document, found) = Document::parse_leniently(source.clone());
         let start = |key: &Node<'_>| key.location().span().start;
         let keys = LazyCell::new(|| {
@@ -59,7 +59,7 @@ impl MasterFile {
         Self { document, syntax }
     }
 
-    pub fn read(&self, edition: Edition) -> Contents {
+    pub(crate) fn read(&self, edition: Edition) -> Contents {
         let root = self.document.root();
         let mut contents = Contents { entries: Vec::new(), findings: self.syntax.clone() };
         if root.value() != Value::Map && self.document.is_complete() {

@@ -49,7 +49,7 @@ impl fmt::Display for FieldChange {
 pub(super) struct Fields(BTreeMap<String, FieldValue>);
 
 impl Fields {
-    pub fn of(row: &impl Serialize) -> Self {
+    pub(super) fn of(row: &impl Serialize) -> Self {
         let mut fields = Self::default();
         if let Ok(Value::Object(row)) = serde_json::to_value(row) {
             let compared = row.into_iter().filter(|(name, _)| !NOT_COMPARED.contains(&name.as_str()));
@@ -75,16 +75,16 @@ impl Fields {
         }
     }
 
-    pub fn get(&self, name: &str) -> Option<&FieldValue> {
+    pub(super) fn get(&self, name: &str) -> Option<&FieldValue> {
         self.0.get(name)
     }
 
     /// The number of fields that differ.
-    pub fn distance(&self, other: &Self) -> usize {
+    pub(super) fn distance(&self, other: &Self) -> usize {
         self.differing(other).count()
     }
 
-    pub fn changes_to(&self, head: &Self) -> Vec<FieldChange> {
+    pub(super) fn changes_to(&self, head: &Self) -> Vec<FieldChange> {
         let change = |name: &str| FieldChange {
             field: name.to_owned(),
             from: self.get(name).cloned(),

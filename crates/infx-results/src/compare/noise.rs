@@ -35,7 +35,7 @@ pub(super) struct Bands {
 
 impl Bands {
     /// `assumed` is throughput's relative standard deviation. Repeated runs can show that it is larger.
-    pub fn new(pairs: &[Pair<'_>], assumed: f64) -> Self {
+    pub(super) fn new(pairs: &[Pair<'_>], assumed: f64) -> Self {
         let measured = Metric::ALL.map(|metric| {
             let sides = pairs.iter().flat_map(|pair| [&pair.baseline[..], &pair.new[..]]);
             let repeats = Vec::from_iter(sides.filter_map(|runs| Repeats::of(runs, metric)));
@@ -44,7 +44,7 @@ impl Bands {
         Self { threshold: threshold(pairs.len() * Metric::ALL.len()), assumed, measured }
     }
 
-    pub fn half_width(&self, pair: &Pair<'_>, metric: Metric) -> f64 {
+    pub(super) fn half_width(&self, pair: &Pair<'_>, metric: Metric) -> f64 {
         let variance = stats::median_variance(pair.baseline.len()) + stats::median_variance(pair.new.len());
         let width = |sigma: f64| self.threshold * sigma * variance.sqrt();
         let sigma = self.assumed * relative_spread(metric);

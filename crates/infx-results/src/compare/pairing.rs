@@ -30,7 +30,7 @@ pub(crate) fn typical(runs: &[&Measurement], metric: Metric) -> Option<f64> {
 }
 
 impl<'a> Pairing<'a> {
-    pub fn of(baseline: &'a [Measurement], new: &'a [Measurement]) -> Self {
+    pub(super) fn of(baseline: &'a [Measurement], new: &'a [Measurement]) -> Self {
         let mut all: Vec<(&Measurement, bool)> =
             baseline.iter().map(|run| (run, false)).chain(new.iter().map(|run| (run, true))).collect();
         all.sort_by(|(a, _), (b, _)| a.point.cmp(&b.point).then_with(|| a.recipe().cmp(&b.recipe())));

@@ -27,7 +27,7 @@ fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Val
 
 impl Manifest {
     /// Every way in which the files and this manifest fall short of what was `expected`.
-    pub fn problems(&self, files: &[PathBuf], expected: Option<&[u32]>) -> Vec<String> {
+    pub(super) fn problems(&self, files: &[PathBuf], expected: Option<&[u32]>) -> Vec<String> {
         match (&self.eval_concs, expected) {
             (Some(listed), _) => self.batch_problems(listed, files, expected).unwrap_or_else(|problem| vec![problem]),
             (None, None) => Vec::new(),

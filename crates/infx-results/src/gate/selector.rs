@@ -32,7 +32,7 @@ pub(super) struct Selector {
 
 impl Selector {
     /// How closely this describes `point`, if it does: by the number of facts, then of those spelled out in full.
-    pub fn specificity(&self, point: &Point) -> Option<(usize, usize)> {
+    pub(super) fn specificity(&self, point: &Point) -> Option<(usize, usize)> {
         let curve = &point.curve;
         let (workload, topology, conc) = (curve.workload.name(), curve.topology.to_string(), point.conc.to_string());
         let facts = [

@@ -55,7 +55,7 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub fn find(header: &[String], value_column: Option<&str>) -> Self {
+    pub(super) fn find(header: &[String], value_column: Option<&str>) -> Self {
         let header: Vec<String> = header.iter().map(|name| fold(name)).collect();
         let place = |name: &str| {
             let name = fold(name);
@@ -69,15 +69,15 @@ impl Columns {
         Self { places, qualifiers: labels.chain(sizes).collect() }
     }
 
-    pub fn of(&self, field: Field) -> Option<usize> {
+    pub(super) fn of(&self, field: Field) -> Option<usize> {
         self.places[field as usize]
     }
 
-    pub fn is_read(&self, column: usize) -> bool {
+    pub(super) fn is_read(&self, column: usize) -> bool {
         self.places.contains(&Some(column)) || self.qualifiers.iter().any(|&(_, place)| place == column)
     }
 
-    pub fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.places.iter().flatten().count() + self.qualifiers.len()
     }
 }

@@ -18,12 +18,12 @@ pub(super) struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    pub fn text(&self, field: Field) -> &'a str {
+    pub(super) fn text(&self, field: Field) -> &'a str {
         self.columns.of(field).and_then(|column| self.cells.get(column)).map_or("", String::as_str)
     }
 
     /// The row and its time, unless it has no value.
-    pub fn record(&self, header: &[String], comma: Comma) -> Result<Option<(Record, Option<f64>)>, String> {
+    pub(super) fn record(&self, header: &[String], comma: Comma) -> Result<Option<(Record, Option<f64>)>, String> {
         self.check_shape(header)?;
         let [value, min, max, bound] = NUMBERS.map(|field| self.number(field, comma));
         let Some(value) = value? else { return Ok(None) };

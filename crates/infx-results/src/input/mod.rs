@@ -105,7 +105,7 @@ pub(crate) struct Locator(HashMap<PathBuf, Option<Source>>);
 
 impl Locator {
     /// The place of a line and a column in bytes, both from 1.
-    pub fn at(&mut self, path: &Path, line: usize, column: usize) -> Option<Location> {
+    pub(crate) fn at(&mut self, path: &Path, line: usize, column: usize) -> Option<Location> {
         // A pipe cannot be read twice.
         let read = || path.is_file().then(|| infx_source::read_source(path).ok()).flatten();
         let source = self.0.entry(path.to_owned()).or_insert_with(read).as_ref()?;
@@ -115,7 +115,7 @@ impl Locator {
     }
 
     /// An error at a place. If the file is too large to quote, the message gives the place.
-    pub fn error(
+    pub(crate) fn error(
         &mut self,
         rule: &'static str,
         path: &Path,

@@ -87,7 +87,7 @@ impl<T> Default for Loose<T> {
 }
 
 impl<T> Loose<T> {
-    pub fn or(self, default: T) -> T {
+    pub(crate) fn or(self, default: T) -> T {
         self.0.unwrap_or(default)
     }
 }

@@ -23,7 +23,7 @@ pub(crate) struct Row {
 
 impl<'a> Table<'a> {
     /// Finds the first row that `is_header` accepts. Failing that, the header is the first row.
-    pub fn find(text: &'a str, is_header: impl Fn(&[String]) -> bool) -> Self {
+    pub(crate) fn find(text: &'a str, is_header: impl Fn(&[String]) -> bool) -> Self {
         let candidates = |delimiter| {
             rows(text, delimiter).take(TITLE_ROWS).enumerate().map(move |(header_row, row)| {
                 let header = (0..row.len()).map(|column| row.cell(column).to_owned()).collect();
@@ -39,21 +39,21 @@ impl<'a> Table<'a> {
     }
 
     /// The rows below the header.
-    pub fn rows(&self) -> impl Iterator<Item = Row> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
         rows(self.text, self.delimiter).skip(self.header_row + 1)
     }
 }
 
 impl Row {
     /// A cell without padding. A short row's missing cells are empty.
-    pub fn cell(&self, column: usize) -> &str {
+    pub(crate) fn cell(&self, column: usize) -> &str {
         let cell = self.cells.get(column).unwrap_or_default();
         // A quote after padding, as in `a, "b"`, is left in the cell by the reader.
         cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell).trim()
     }
 
     /// The number of cells, not counting empty ones at the end.
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         (0..self.cells.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1)
     }
 }
@@ -83,7 +83,7 @@ pub(crate) enum Comma {
 
 impl Comma {
     /// Decides from the first cell that can only be read one way.
-    pub fn in_column(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+    pub(crate) fn in_column(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut saw_point = false;
         for cell in cells {
             let cell = cell.as_ref().trim_end_matches(|c: char| !c.is_ascii_digit());
@@ -99,7 +99,7 @@ impl Comma {
     }
 
     /// The finite number in `cell`, unless it is unreadable or ambiguous.
-    pub fn parse(self, cell: &str) -> Option<f64> {
+    pub(crate) fn parse(self, cell: &str) -> Option<f64> {
         let (group, decimal) = match self {
             Self::Decimal => ('.', ','),
             Self::Thousands => (',', '.'),

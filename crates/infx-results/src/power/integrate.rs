@@ -29,7 +29,13 @@ pub(super) struct Devices {
 }
 
 impl Devices {
-    pub fn measure(readings: &[Reading], start: f64, end: f64, expected_gpus: u64, reasons: &mut Reasons) -> Self {
+    pub(super) fn measure(
+        readings: &[Reading],
+        start: f64,
+        end: f64,
+        expected_gpus: u64,
+        reasons: &mut Reasons,
+    ) -> Self {
         let mut devices = Self::default();
         let by_gpu = samples_near(readings, start, end, reasons);
         if by_gpu.is_empty() {
@@ -52,7 +58,7 @@ impl Devices {
         devices
     }
 
-    pub fn joules(&self) -> f64 {
+    pub(super) fn joules(&self) -> f64 {
         self.per_gpu_energy_j.values().sum()
     }
 

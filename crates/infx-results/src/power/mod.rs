@@ -125,7 +125,7 @@ pub(crate) struct Audit {
 
 impl Audit {
     /// Integrates one node's telemetry over `window`.
-    pub fn single_node(telemetry: &Path, result: &Path, window: Option<Window>, gpus: u64) -> Self {
+    pub(crate) fn single_node(telemetry: &Path, result: &Path, window: Option<Window>, gpus: u64) -> Self {
         let mut audit = Self::invalid(result, window, gpus);
         let readings = telemetry::read(telemetry);
         audit.telemetry_source = telemetry.display().to_string();
@@ -150,7 +150,7 @@ impl Audit {
     }
 
     /// The audit of a job on several nodes, whose power is not measured.
-    pub fn multi_node(result: &Path, window: Option<Window>, gpus: u64) -> Self {
+    pub(crate) fn multi_node(result: &Path, window: Option<Window>, gpus: u64) -> Self {
         let mut audit = Self::invalid(result, window, gpus);
         audit.reasons.add(Reason::MultinodePowerNotSupported, "power is measured for single-node jobs only");
         audit
@@ -173,12 +173,12 @@ impl Audit {
     }
 
     /// Why power is not valid, if it is not.
-    pub fn fault(&self) -> Option<String> {
+    pub(crate) fn fault(&self) -> Option<String> {
         (!self.power_valid).then(|| self.reasons.to_string())
     }
 
     /// The figures to publish: watts and joules to three places, joules per token or query to six.
-    pub fn published(&self) -> impl Iterator<Item = (&'static str, f64)> {
+    pub(crate) fn published(&self) -> impl Iterator<Item = (&'static str, f64)> {
         self.metrics.iter().map(|&(key, value)| (key, round(value, if key.starts_with("joules_per") { 6 } else { 3 })))
     }
 }

@@ -28,7 +28,7 @@ pub(super) struct Benchmark {
 }
 
 impl Benchmark {
-    pub fn read(path: &Path) -> Result<Self, Error> {
+    pub(super) fn read(path: &Path) -> Result<Self, Error> {
         let mut keys: Map<String, Value> = json::read_one(path)?;
         let mut problems = Problems { path, keys: &keys, findings: Findings::new() };
         if keys.contains_key("request_metrics") || keys.contains_key("tput_per_gpu") {

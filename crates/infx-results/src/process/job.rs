@@ -84,7 +84,7 @@ pub(super) enum GpusFrom {
 }
 
 impl Job {
-    pub fn read(variables: Variables<'_>, gpus_from: GpusFrom) -> Result<Self, Error> {
+    pub(super) fn read(variables: Variables<'_>, gpus_from: GpusFrom) -> Result<Self, Error> {
         let mut read = Reader { variables, missing: Vec::new(), invalid: Vec::new() };
         let result_name = read.text("RESULT_FILENAME");
         let labels = read.labels();
@@ -104,7 +104,7 @@ impl Job {
 }
 
 impl Layout {
-    pub fn gpus(&self) -> u64 {
+    pub(super) fn gpus(&self) -> u64 {
         match self {
             Self::SingleNode(shape) => {
                 [shape.tp, shape.pp, shape.pcp_size].into_iter().map(u64::from).fold(1, u64::saturating_mul)

@@ -6,12 +6,12 @@ use super::job::RoleGpus;
 pub(super) struct Suffix<'a>(pub &'a str);
 
 impl Suffix<'_> {
-    pub fn conc(&self) -> Option<u32> {
+    pub(super) fn conc(&self) -> Option<u32> {
         self.number_after("_conc").or_else(|| self.number_after("_concurrency_"))
     }
 
     /// The GPUs of each role, and what is doubtful about them. Without both roles, all count as prefill.
-    pub fn gpus(&self) -> Result<(RoleGpus, Option<String>), &'static str> {
+    pub(super) fn gpus(&self) -> Result<(RoleGpus, Option<String>), &'static str> {
         let all = self.number_after("_gpus_").ok_or("the name has no `_gpus_<N>`, so throughput per GPU is unknown")?;
         let together = RoleGpus { prefill: all, decode: 0 };
         let (gpus, doubt) = match (self.number_after("_ctx_"), self.number_after("_gen_")) {

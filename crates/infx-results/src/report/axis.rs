@@ -15,7 +15,7 @@ pub(super) struct Axis {
 
 impl Axis {
     /// From zero to a round number above the largest value.
-    pub fn linear(label: &str, values: impl Iterator<Item = f64>) -> Self {
+    pub(super) fn linear(label: &str, values: impl Iterator<Item = f64>) -> Self {
         let most = extent(values).1 * 1.04;
         let magnitude = 10_f64.powf((most / 6.0).log10().floor());
         let step = [1.0, 2.0, 5.0]
@@ -29,7 +29,7 @@ impl Axis {
     }
 
     /// In powers of `base`, with a little room at each end.
-    pub fn logarithmic(label: &str, base: f64, values: impl Iterator<Item = f64>) -> Self {
+    pub(super) fn logarithmic(label: &str, base: f64, values: impl Iterator<Item = f64>) -> Self {
         let (least, most) = extent(values);
         let (first, last) = ((least.log(base) + 1e-9).floor(), (most.log(base) - 1e-9).ceil());
         let stride = ((last - first) as usize / MOST_TICKS) + 1;
@@ -44,7 +44,7 @@ impl Axis {
     }
 
     /// Linear, unless that would flatten the smaller values.
-    pub fn fitting(label: &str, values: impl Iterator<Item = f64> + Clone) -> Self {
+    pub(super) fn fitting(label: &str, values: impl Iterator<Item = f64> + Clone) -> Self {
         let (least, most) = extent(values.clone());
         if most / least > WIDEST_LINEAR {
             Self::logarithmic(&format!("{label}, log scale"), 10.0, values)
@@ -54,7 +54,7 @@ impl Axis {
     }
 
     /// How far along the axis `value` lies, from 0 to 1.
-    pub fn share(&self, value: f64) -> f64 {
+    pub(super) fn share(&self, value: f64) -> f64 {
         let scale = |value: f64| if self.is_logarithmic { value.max(LIMITS.0).ln() } else { value };
         ((scale(value) - scale(self.range.0)) / (scale(self.range.1) - scale(self.range.0))).clamp(0.0, 1.0)
     }

@@ -46,7 +46,7 @@ pub(crate) enum Score {
 }
 
 impl LmEval {
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.results.iter().flat_map(|(task, metrics)| {
             metrics.iter().filter(|(metric, _)| !metric.contains("stderr")).map(move |(metric, value)| {
                 let other = if value.is_null() { Score::Missing } else { Score::NotANumber };

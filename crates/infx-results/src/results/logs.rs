@@ -17,7 +17,7 @@ pub(super) struct Logs<'a> {
 }
 
 impl<'a> Logs<'a> {
-    pub fn among(files: &'a [PathBuf]) -> Self {
+    pub(super) fn among(files: &'a [PathBuf]) -> Self {
         let mut logs = Self::default();
         for path in files.iter().filter(|path| input::has_extension(path, "log")) {
             let (name, Some(folder)) = (input::file_name(path), path.parent()) else { continue };
@@ -36,12 +36,12 @@ impl<'a> Logs<'a> {
     }
 
     /// The log named after the result, or else the nearest `server.log` in its folder or above.
-    pub fn of(&self, result: &Path) -> Option<&'a Path> {
+    pub(super) fn of(&self, result: &Path) -> Option<&'a Path> {
         let named = self.by_result_name.get(result_name(input::file_name(result).trim_end_matches(".json")));
         named.or_else(|| result.ancestors().find_map(|folder| self.by_folder.get(folder))).copied()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.by_result_name.is_empty() && self.by_folder.is_empty()
     }
 }

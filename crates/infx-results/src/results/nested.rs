@@ -43,7 +43,7 @@ struct PerGpu {
 
 impl RequestMetrics {
     /// In the order of `Metric::ALL`.
-    pub fn values(&self) -> [Option<f64>; 4] {
+    pub(super) fn values(&self) -> [Option<f64>; 4] {
         let Latencies { ttft, tpot, itl, e2el } = &self.latency;
         let [ttft, tpot, itl, e2el] = [ttft, tpot, itl, e2el].map(|spread| spread.p50.0.or(spread.median.0));
         [self.throughput.per_gpu.total_tput_tps.0, ttft, tpot.or(itl), e2el]
@@ -99,7 +99,7 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
-    pub fn has_failed(&self) -> bool {
+    pub(super) fn has_failed(&self) -> bool {
         self.status.0.as_ref().is_some_and(|status| !status.eq_ignore_ascii_case("passed"))
     }
 }

@@ -98,7 +98,7 @@ pub(crate) enum Kind {
 }
 
 impl Record {
-    pub fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> Kind {
         let has_numbers = self.tput_per_gpu.0.is_some() || self.request_metrics.is_some();
         match self {
             _ if has_numbers => Kind::Benchmark,
@@ -111,7 +111,7 @@ impl Record {
         }
     }
 
-    pub fn measurement(self, origin: Origin) -> Result<Measurement, String> {
+    pub(crate) fn measurement(self, origin: Origin) -> Result<Measurement, String> {
         if let Some(version) =
             self.infx.as_ref().and_then(|extras| extras.version).filter(|&found| found > EXTRAS_VERSION)
         {
@@ -130,7 +130,7 @@ impl Record {
         })
     }
 
-    pub fn eval_scores(&self, origin: &Origin) -> Result<Vec<EvalScore>, String> {
+    pub(crate) fn eval_scores(&self, origin: &Origin) -> Result<Vec<EvalScore>, String> {
         let point = self.point()?.into_evaluated();
         let other = if self.em_strict.0.is_none() { self.score } else { Loose(None) };
         let columns = [
@@ -157,7 +157,7 @@ impl Record {
     }
 
     /// The point, with a default for whatever is absent.
-    pub fn loose_point(&self) -> Point {
+    pub(crate) fn loose_point(&self) -> Point {
         let text = |value: &Loose<String>| value.0.clone().unwrap_or_default();
         let model =
             [&self.infmax_model_prefix, &self.model_prefix, &self.model].into_iter().find_map(|name| name.0.clone());

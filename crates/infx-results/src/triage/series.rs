@@ -31,7 +31,7 @@ pub(super) struct Series<'a> {
 
 impl<'a> Series<'a> {
     /// `records` are oldest first, and there is at least one.
-    pub fn new(records: &[&'a Record], options: &Options) -> Self {
+    pub(super) fn new(records: &[&'a Record], options: &Options) -> Self {
         let records = &records[records.len().saturating_sub(LONGEST)..];
         let metric = records[0].metric.to_lowercase();
         let given =
@@ -72,33 +72,33 @@ impl<'a> Series<'a> {
         series
     }
 
-    pub fn score(&self, value: f64) -> f64 {
+    pub(super) fn score(&self, value: f64) -> f64 {
         self.sign() * self.linear_unit.map_or_else(|| value.ln(), |unit| value / unit)
     }
 
-    pub fn value(&self, score: f64) -> f64 {
+    pub(super) fn value(&self, score: f64) -> f64 {
         self.linear_unit.map_or_else(|| (self.sign() * score).exp(), |unit| self.sign() * score * unit)
     }
 
-    pub fn scores(&self) -> Vec<f64> {
+    pub(super) fn scores(&self) -> Vec<f64> {
         self.runs.iter().map(|run| run.score).collect()
     }
 
     /// The positions of the runs for which `keep` holds.
-    pub fn select(&self, keep: impl Fn(usize, &'a Record) -> bool) -> Vec<usize> {
+    pub(super) fn select(&self, keep: impl Fn(usize, &'a Record) -> bool) -> Vec<usize> {
         (0..self.runs.len()).filter(|&at| keep(at, self.runs[at].record)).collect()
     }
 
-    pub fn record(&self, at: usize) -> &'a Record {
+    pub(super) fn record(&self, at: usize) -> &'a Record {
         self.runs[at].record
     }
 
-    pub fn median(&self, runs: &[usize]) -> f64 {
+    pub(super) fn median(&self, runs: &[usize]) -> f64 {
         stats::median(runs.iter().map(|&at| self.record(at).value)).unwrap_or_default()
     }
 
     /// `4365`, `4365 and 5447`, or `8651 to 10938 in 20 runs`.
-    pub fn describe(&self, runs: &[usize]) -> String {
+    pub(super) fn describe(&self, runs: &[usize]) -> String {
         let mut values: Vec<f64> = runs.iter().map(|&at| self.record(at).value).collect();
         values.sort_by(f64::total_cmp);
         match values[..] {

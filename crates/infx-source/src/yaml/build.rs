@@ -91,7 +91,7 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(text: &'a str, range: Range<usize>) -> Self {
+    pub(super) fn new(text: &'a str, range: Range<usize>) -> Self {
         let mut builder = Self { text, base: range.start, ..Self::default() };
         builder.tree.nodes.reserve(range.len() / 12);
         builder
@@ -145,7 +145,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn scalar(
+    pub(super) fn scalar(
         &mut self,
         value: Cow<'_, str>,
         is_plain: bool,
@@ -172,7 +172,13 @@ impl<'a> Builder<'a> {
         self.attach(id, weight, anchor, span)
     }
 
-    pub fn start(&mut self, kind: Kind, style: StructureStyle, anchor: usize, start: usize) -> Result<(), Failure> {
+    pub(super) fn start(
+        &mut self,
+        kind: Kind,
+        style: StructureStyle,
+        anchor: usize,
+        start: usize,
+    ) -> Result<(), Failure> {
         let total_before = self.total;
         self.count(Weight { nodes: 1, bytes: 0, height: 1 }, start)?;
         let (is_flow, first_child) = (style == StructureStyle::Flow, self.pending.len());
@@ -180,7 +186,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    pub fn end(&mut self, event_end: usize) -> Result<(), Failure> {
+    pub(super) fn end(&mut self, event_end: usize) -> Result<(), Failure> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let first = self.tree.children.len();
         if open.kind == Kind::Map && self.needs_resolving(open.first_child) {
@@ -299,7 +305,7 @@ impl<'a> Builder<'a> {
         Ok(pairs.into_iter().flat_map(|(pair, _)| pair).collect())
     }
 
-    pub fn finish(mut self) -> Tree {
+    pub(super) fn finish(mut self) -> Tree {
         match self.root {
             Some(root) => {
                 self.tree.root = root;

@@ -54,7 +54,7 @@ pub(super) struct Extent {
 }
 
 impl Extent {
-    pub fn range(self) -> Range<usize> {
+    pub(super) fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 }
@@ -67,7 +67,7 @@ impl From<Range<usize>> for Extent {
 
 impl Tree {
     /// A scalar's text; a collection has none.
-    pub fn text<'a>(&'a self, id: NodeId, source: &'a str) -> &'a str {
+    pub(super) fn text<'a>(&'a self, id: NodeId, source: &'a str) -> &'a str {
         let node = &self.nodes[id as usize];
         match node.kind {
             Kind::Scalar { is_unescaped: true, .. } => &self.unescaped[node.content.range()],
@@ -76,7 +76,7 @@ impl Tree {
         }
     }
 
-    pub fn children(&self, id: NodeId, kind: Kind) -> &[NodeId] {
+    pub(super) fn children(&self, id: NodeId, kind: Kind) -> &[NodeId] {
         let node = &self.nodes[id as usize];
         if node.kind == kind { &self.children[node.content.range()] } else { &[] }
     }

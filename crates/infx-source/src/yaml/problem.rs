@@ -57,7 +57,7 @@ impl Site<'_> {
 }
 
 impl Problem<'_> {
-    pub fn diagnostic(&self) -> Diagnostic {
+    pub(super) fn diagnostic(&self) -> Diagnostic {
         let Self { site, fault } = self;
         let (name, text) = (site.name(), excerpt(site.node.text()));
         let invalid = |message: String| Diagnostic::error("invalid-value", site.location(), message);

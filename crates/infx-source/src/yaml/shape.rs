@@ -64,7 +64,7 @@ pub(super) enum Bound {
 }
 
 impl Bound {
-    pub fn holds(self, value: f64, limit: f64) -> bool {
+    pub(super) fn holds(self, value: f64, limit: f64) -> bool {
         match self {
             Self::AtLeast => value >= limit,
             Self::Above => value > limit,
@@ -75,7 +75,7 @@ impl Bound {
 }
 
 impl Shape {
-    pub fn of<T: JsonSchema + 'static>() -> Arc<Self> {
+    pub(super) fn of<T: JsonSchema + 'static>() -> Arc<Self> {
         static COMPILED: LazyLock<Mutex<HashMap<TypeId, Arc<Shape>>>> = LazyLock::new(Mutex::default);
         let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
         let shape = compiled.entry(TypeId::of::<T>()).or_insert_with(|| {

@@ -48,14 +48,14 @@ pub(super) struct Estimator {
 }
 
 impl Estimator {
-    pub fn new<'a>(rows: impl ExactSizeIterator<Item = &'a Row>, at_once: usize) -> Self {
+    pub(super) fn new<'a>(rows: impl ExactSizeIterator<Item = &'a Row>, at_once: usize) -> Self {
         let total = rows.len();
         let mut by_kind = HashMap::<Kind, Tally>::new();
         rows.for_each(|row| by_kind.entry(kind(row)).or_default().left += 1);
         Self { total, at_once, all: Tally { left: total, ..Tally::default() }, by_kind }
     }
 
-    pub fn finish(&mut self, job: &Job) {
+    pub(super) fn finish(&mut self, job: &Job) {
         // A failure says nothing of how long a job takes.
         let seconds = job.runs.first().filter(|run| run.failure.is_none()).and_then(|run| run.record.seconds);
         for tally in [&mut self.all, self.by_kind.entry(kind(&job.row)).or_default()] {
@@ -65,7 +65,7 @@ impl Estimator {
         }
     }
 
-    pub fn progress(&self) -> Progress {
+    pub(super) fn progress(&self) -> Progress {
         let time_left = self.all.mean().and_then(|overall| {
             let work: f64 =
                 self.by_kind.values().map(|tally| tally.left as f64 * tally.mean().unwrap_or(overall)).sum();

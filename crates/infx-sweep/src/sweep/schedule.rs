@@ -15,7 +15,7 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(priorities: Vec<Score>, canary: Option<usize>) -> Self {
+    pub(super) fn new(priorities: Vec<Score>, canary: Option<usize>) -> Self {
         let mut jobs = DiGraph::new();
         let nodes: Vec<_> = priorities.into_iter().map(|priority| jobs.add_node(priority)).collect();
         if let Some(canary) = canary.map(NodeIndex::new) {
@@ -26,12 +26,12 @@ impl Schedule {
     }
 
     /// The next job that may start. Each is given once.
-    pub fn take(&mut self) -> Option<usize> {
+    pub(super) fn take(&mut self) -> Option<usize> {
         self.ready.pop().map(|(_, Reverse(index))| index)
     }
 
     /// Frees the jobs that waited only for this one.
-    pub fn pass(&mut self, index: usize) {
+    pub(super) fn pass(&mut self, index: usize) {
         self.has_passed[index] = true;
         let is_free = |node: &NodeIndex| {
             self.jobs.neighbors_directed(*node, Incoming).all(|before| self.has_passed[before.index()])
