@@ -52,9 +52,12 @@ pub(crate) struct SimArgs {
     /// From a request's admission to its first token
     #[arg(long, value_name = "MS", default_value = "20", value_parser = milliseconds, help_heading = "Schedule")]
     ttft_ms: Duration,
-    /// Added to --ttft-ms for each 1,000 prompt tokens
+    /// Added to --ttft-ms for each 1,000 prompt tokens that are not in the prefix cache
     #[arg(long, value_name = "MS", default_value = "0", value_parser = milliseconds, help_heading = "Schedule")]
     prefill_ms_per_1k: Duration,
+    /// Keep this many tokens of earlier prompts in a prefix cache [default: no cache]
+    #[arg(long, value_name = "N", help_heading = "Schedule")]
+    prefix_cache_tokens: Option<NonZeroUsize>,
     /// Between a stream's events; 0 is as fast as the client reads
     #[arg(long, value_name = "MS", default_value = "5", value_parser = milliseconds, help_heading = "Schedule")]
     step_ms: Duration,
@@ -99,6 +102,10 @@ pub(crate) fn run(args: SimArgs) -> anyhow::Result<Outcome> {
         infx_source::write_atomically(file, format!("{}\n", simulator.address().port()))?;
     }
     output::print_line(format_args!("listening on {}", simulator.url()))?;
+    if let Some(tokens) = args.prefix_cache_tokens {
+        // In vLLM's words, which `infx-results process` looks for in a server's log.
+        output::status(format_args!("GPU KV cache size: {tokens} tokens"));
+    }
     let crashed = simulator.run(&stop).context("the server failed")? == Exit::Crashed;
     if crashed {
         output::error("exiting, as --exit-after asks");
@@ -114,6 +121,7 @@ impl SimArgs {
         settings.api_key.clone_from(&self.api_key);
         settings.ttft = self.ttft_ms;
         settings.prefill_per_1k_tokens = self.prefill_ms_per_1k;
+        settings.prefix_cache_tokens = self.prefix_cache_tokens;
         settings.step = self.step_ms;
         settings.step_per_request = self.step_ms_per_request;
         settings.max_running = self.max_running;

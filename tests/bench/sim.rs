@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::ops::Range;
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -104,6 +105,57 @@ fn no_token_comes_before_its_time() {
     };
     // Alone, a request would take 130 + 20 * 15 ms, and with all four running 130 + 20 * 45.
     assert!(patiently(attempt, |&e2el| e2el > 600.0) > 600.0);
+}
+
+/// Sends the token ids of `ranges`, and returns how many the cache had.
+fn cached_tokens(sim: &Sim, ranges: &[Range<u32>]) -> Value {
+    let prompt: Vec<u32> = ranges.iter().cloned().flatten().collect();
+    let mut reply = post(sim, "/v1/completions", &json!({"prompt": prompt, "max_tokens": 1}));
+    reply["usage"]["prompt_tokens_details"]["cached_tokens"].take()
+}
+
+#[test]
+fn the_prefix_cache_holds_whole_blocks_and_evicts_the_oldest_tail() {
+    let sim = Sim::start("--prefix-cache-tokens 160");
+    assert_eq!(cached_tokens(&sim, &[0..50, 50..96]), 0);
+    assert_eq!(cached_tokens(&sim, &[0..50, 50..96]), 80, "the last token is always computed");
+    assert_eq!(cached_tokens(&sim, &[0..40, 500..505]), 32);
+    // The same tokens after another start are other blocks. These six leave room for four of the first six.
+    assert_eq!(cached_tokens(&sim, &[900..916, 16..96]), 0);
+    assert_eq!(sim.metric("infx:prefix_cache_evicted_tokens_total"), 32.0);
+    assert_eq!(cached_tokens(&sim, &[0..50, 50..100]), 64);
+    assert_eq!(sim.metric("vllm:prefix_cache_queries_total"), 433.0);
+    assert_eq!(sim.metric("vllm:prompt_tokens_total"), 433.0);
+    assert_eq!(sim.metric("vllm:prefix_cache_hits_total"), 176.0);
+    // A prompt that is longer than the cache keeps its head there.
+    assert_eq!([(); 2].map(|()| cached_tokens(&sim, &[1000..1200, 1200..1400])), [0, 160]);
+}
+
+#[test]
+fn another_role_ends_a_cached_prefix() {
+    let sim = Sim::start("--prefix-cache-tokens 1000");
+    let text = " the".repeat(32);
+    let cached = ["user", "user", "assistant"].map(|role| {
+        let messages = json!([{"role": "system", "content": text}, {"role": role, "content": text}]);
+        post(&sim, "/v1/chat/completions", &json!({"messages": messages}))["usage"]["prompt_tokens_details"].take()
+    });
+    assert_eq!(cached, [0, 48, 32].map(|tokens| json!({"cached_tokens": tokens})));
+}
+
+#[test]
+fn cached_tokens_take_no_prefill_time() {
+    // A token takes 1 ms, so only the first request takes a second.
+    let attempt = |stretch: u32| {
+        let sim = Sim::start(&format!("--prefix-cache-tokens 2000 --prefill-ms-per-1k {}", 1000 * stretch));
+        let mut waited = [0.0; 2];
+        for seconds in &mut waited {
+            cached_tokens(&sim, &[0..500, 500..1000]);
+            *seconds = sim.metric("vllm:time_to_first_token_seconds_sum") / f64::from(stretch);
+        }
+        [waited[0], waited[1] - waited[0]]
+    };
+    let [cold, warm] = patiently(attempt, |[_, warm]| *warm < 0.5);
+    assert!(cold >= 1.0 && warm < 0.5, "{cold} {warm}");
 }
 
 #[test]

@@ -1,9 +1,12 @@
-//! The schedule: which requests run, when each is next due, and the figures at `/metrics`.
+//! The schedule: which requests run, and when each is next due.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::rc::Rc;
 use std::time::Duration;
 
+use super::metrics::{Counters, Load};
+use super::prefix_cache::PrefixCache;
 use super::prompt::Prompt;
 use super::{FaultKind, Settings};
 
@@ -14,29 +17,28 @@ pub(super) struct Ticket {
     pub(super) key: usize,
 }
 
-#[derive(Debug)]
 struct Waiting {
     ticket: Ticket,
-    prefill: Duration,
+    prompt: Rc<Prompt>,
     arrived: Duration,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Engine {
     pub(super) settings: Settings,
     waiting: VecDeque<Waiting>,
     timers: BinaryHeap<Reverse<(Duration, Ticket)>>,
-    running: usize,
+    /// By request number.
+    running: HashMap<usize, Rc<Prompt>>,
     requests: usize,
-    first_tokens: usize,
-    time_to_first_tokens: Duration,
-    decode_steps: usize,
-    decoded_tokens: usize,
+    cache: Option<PrefixCache>,
+    pub(super) counters: Counters,
 }
 
 impl Engine {
     pub(super) fn new(settings: Settings) -> Self {
-        Self { settings, ..Self::default() }
+        let cache = settings.prefix_cache_tokens.map(|tokens| PrefixCache::new(tokens.get()));
+        Self { settings, cache, ..Self::default() }
     }
 
     /// Numbers a new request, and finds its fault.
@@ -50,10 +52,8 @@ impl Engine {
         self.settings.exit_after.is_some_and(|limit| self.requests > limit)
     }
 
-    pub(super) fn enqueue(&mut self, ticket: Ticket, prompt: &Prompt, arrived: Duration) {
-        let rate = self.settings.prefill_per_1k_tokens;
-        let prefill = if rate.is_zero() { rate } else { times(rate, prompt.tokens()) / 1000 };
-        self.waiting.push_back(Waiting { ticket, prefill, arrived });
+    pub(super) fn enqueue(&mut self, ticket: Ticket, prompt: Rc<Prompt>, arrived: Duration) {
+        self.waiting.push_back(Waiting { ticket, prompt, arrived });
         self.admit(arrived);
     }
 
@@ -62,24 +62,35 @@ impl Engine {
         // The queue is in order of number.
         match self.waiting.binary_search_by_key(&ticket.number, |waiting| waiting.ticket.number) {
             Ok(place) => drop(self.waiting.remove(place)),
-            Err(_) => self.running -= 1,
+            Err(_) => drop(self.running.remove(&ticket.number)),
         }
         self.admit(at);
     }
 
     fn admit(&mut self, at: Duration) {
         let cap = self.settings.max_running.map_or(usize::MAX, usize::from);
-        while self.running < cap
-            && let Some(Waiting { ticket, prefill, arrived }) = self.waiting.pop_front()
+        while self.running.len() < cap
+            && let Some(Waiting { ticket, prompt, arrived }) = self.waiting.pop_front()
         {
-            self.running += 1;
+            let prefill = self.prefill(&prompt);
+            self.running.insert(ticket.number, prompt);
             self.wake(ticket, at.max(arrived).saturating_add(self.settings.ttft).saturating_add(prefill));
         }
     }
 
+    /// How long the part of a prompt takes that is not in the prefix cache.
+    fn prefill(&mut self, prompt: &Prompt) -> Duration {
+        prompt.cached_tokens.set(self.cache.as_mut().map(|cache| cache.admit(prompt.tokens(), prompt.blocks())));
+        let rate = self.settings.prefill_per_1k_tokens;
+        if rate.is_zero() {
+            return rate;
+        }
+        times(rate, prompt.tokens() - prompt.cached_tokens.get().unwrap_or(0)) / 1000
+    }
+
     /// When the step after the one due at `due` is due. Lateness does not add up.
     pub(super) fn step_after(&self, due: Duration) -> Duration {
-        due.saturating_add(self.settings.step).saturating_add(times(self.settings.step_per_request, self.running))
+        due.saturating_add(self.settings.step).saturating_add(times(self.settings.step_per_request, self.running.len()))
     }
 
     pub(super) fn wake(&mut self, ticket: Ticket, due: Duration) {
@@ -95,31 +106,16 @@ impl Engine {
         self.timers.pop().map(|Reverse(timer)| timer)
     }
 
-    /// `waited` is measured, not scheduled: it is the truth that a client's TTFT can be held against.
-    pub(super) fn count_first_token(&mut self, waited: Duration) {
-        self.first_tokens += 1;
-        self.time_to_first_tokens += waited;
-    }
-
-    pub(super) fn count_decode_step(&mut self, tokens: usize) {
-        self.decode_steps += 1;
-        self.decoded_tokens += tokens;
-    }
-
-    /// Under vLLM's names, so that whatever reads a real server's reads these.
     pub(super) fn metrics(&self) -> String {
-        let mut figures = vec![
-            ("num_requests_running", self.running as f64),
-            ("num_requests_waiting", self.waiting.len() as f64),
-            ("generation_tokens_total", (self.first_tokens + self.decoded_tokens) as f64),
-            ("time_to_first_token_seconds_sum", self.time_to_first_tokens.as_secs_f64()),
-            ("time_to_first_token_seconds_count", self.first_tokens as f64),
-        ];
-        if self.settings.tokens_per_event > 1.0 {
-            figures.push(("spec_decode_num_drafts_total", self.decode_steps as f64));
-            figures.push(("spec_decode_num_accepted_tokens_total", (self.decoded_tokens - self.decode_steps) as f64));
-        }
-        figures.into_iter().map(|(name, value)| format!("vllm:{name}{{engine=\"0\"}} {value}\n")).collect()
+        let load = Load { running: self.running.len(), waiting: self.waiting.len(), usage: self.cache_usage() };
+        self.counters.page(load, self.cache.as_ref(), self.settings.tokens_per_event > 1.0)
+    }
+
+    /// The share of the cache that running prompts take. As in vLLM, blocks that are merely kept do not count.
+    fn cache_usage(&self) -> Option<f64> {
+        let size = self.settings.prefix_cache_tokens?.get();
+        let tokens: usize = self.running.values().map(|prompt| prompt.tokens()).sum();
+        Some(tokens.min(size) as f64 / size as f64)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use mio::net::{TcpListener, TcpStream};
 
 use super::engine::{Engine, Ticket};
-use super::generation::{Generation, INJECTED, Sequel};
+use super::generation::{Generation, INJECTED, Next};
 use super::http::{Request, RequestParser, Response};
 use super::routes::{Action, route};
 use super::{Exit, FaultKind, Simulator};
@@ -93,21 +94,21 @@ impl Server {
     fn count_a_prompt(&mut self) -> bool {
         let mut keys = std::iter::from_fn(|| self.shared.uncounted.pop_front());
         let active = keys.find_map(|key| self.peers[key].as_ref()?.active.as_ref());
-        active.map(|active| active.generation.order.prompt.tokens()).is_some()
+        active.map(|active| active.generation.params.prompt.tokens()).is_some()
     }
 
     fn accept(&mut self) {
         while self.backlog {
             match self.listener.accept() {
                 // A client that is gone already needs no answer.
-                Ok((stream, _)) => drop(self.welcome(stream)),
+                Ok((stream, _)) => drop(self.add_peer(stream)),
                 // Out of files, say: the next turn tries again.
                 Err(error) => return self.backlog = error.kind() != io::ErrorKind::WouldBlock,
             }
         }
     }
 
-    fn welcome(&mut self, stream: TcpStream) -> io::Result<()> {
+    fn add_peer(&mut self, stream: TcpStream) -> io::Result<()> {
         let session = self.tls.clone().map(rustls::ServerConnection::new).transpose().map_err(io::Error::other)?;
         let mut connection = Connection::new(stream, session.map(Into::into))?;
         let key = self.vacant.last().copied().unwrap_or(self.peers.len());
@@ -187,13 +188,13 @@ impl Peer {
             && !self.close_when_idle
             && let Some(request) = self.requests.pop_front()
         {
-            let manner = request.as_ref().map(|(request, _)| request.manner).unwrap_or_default();
-            self.close_when_idle = !manner.keep_alive;
+            let framing = request.as_ref().map(|(request, _)| request.framing).unwrap_or_default();
+            self.close_when_idle = !framing.keep_alive;
             let response = match request {
                 Ok((request, arrived)) => self.start(&request, arrived, shared),
                 Err(reason) => Some(Response::error("400 Bad Request", &reason)),
             };
-            response.inspect(|response| response.write(manner, &mut shared.out));
+            response.inspect(|response| response.write(framing, &mut shared.out));
         }
     }
 
@@ -203,17 +204,17 @@ impl Peer {
         if arrived < engine.settings.startup {
             return Some(Response::error("503 Service Unavailable", "the model is still loading"));
         }
-        let order = match route(request, engine, &shared.tokenizer) {
+        let params = match route(request, engine, &shared.tokenizer) {
             Action::Respond(response) => return Some(response),
-            Action::Generate(order) => order,
+            Action::Generate(params) => params,
         };
         let (ticket, fault) = engine.number(self.key);
         if fault == Some(FaultKind::HttpError) {
             return Some(Response::error("500 Internal Server Error", INJECTED));
         }
-        engine.enqueue(ticket, &order.prompt, arrived);
+        engine.enqueue(ticket, Rc::clone(&params.prompt), arrived);
         shared.uncounted.push_back(self.key);
-        let generation = Generation::begin(order, ticket.number, fault, request.manner, out);
+        let generation = Generation::begin(params, ticket.number, fault, request.framing, out);
         self.active = Some(Active { ticket, arrived, generation, held_back: None });
         None
     }
@@ -228,18 +229,19 @@ impl Peer {
         let (engine, now) = (&mut shared.engine, shared.clock.now());
         loop {
             let before = active.generation.generated;
-            let sequel = active.generation.step(engine.settings.tokens_per_event, &mut shared.text, &mut shared.out);
+            let next = active.generation.step(engine.settings.tokens_per_event, &mut shared.text, &mut shared.out);
             match (before, active.generation.generated - before) {
                 (_, 0) => {}
-                (0, _) => engine.count_first_token(now.saturating_sub(active.arrived)),
-                (_, tokens) => engine.count_decode_step(tokens),
+                (0, _) => engine.counters.count_first_token(now.saturating_sub(active.arrived)),
+                (_, tokens) => engine.counters.count_decode_step(tokens),
             }
-            match sequel {
-                Sequel::AnotherStep => due = engine.step_after(due),
-                Sequel::Silence => return Flow::Open,
-                Sequel::Finished | Sequel::HangUp => {
+            match next {
+                Next::AnotherStep => due = engine.step_after(due),
+                Next::Silence => return Flow::Open,
+                Next::Finished | Next::HangUp => {
+                    engine.counters.prompt_tokens += active.generation.params.prompt.tokens();
                     engine.release(ticket, due);
-                    self.close_when_idle |= sequel == Sequel::HangUp;
+                    self.close_when_idle |= next == Next::HangUp;
                     self.active = None;
                     return Flow::Open;
                 }

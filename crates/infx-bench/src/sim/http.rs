@@ -14,13 +14,13 @@ pub(super) struct Request {
     /// Without the query.
     pub(super) path: String,
     pub(super) bearer: Option<String>,
-    pub(super) manner: Manner,
+    pub(super) framing: Framing,
     pub(super) body: Vec<u8>,
 }
 
 /// How a request wants its response. The default suits bytes that were no request.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Manner {
+pub(super) struct Framing {
     pub(super) keep_alive: bool,
     /// HTTP/1.0 has no chunks, so its stream ends when the connection closes.
     chunked: bool,
@@ -60,7 +60,7 @@ fn parse_head(bytes: &[u8]) -> Result<(Request, BodyDecoder), HttpError> {
         method: head.method.unwrap_or_default().to_owned(),
         path: head.path.and_then(|target| target.split('?').next()).unwrap_or_default().to_owned(),
         bearer: header(head.headers, "authorization").and_then(|value| value.strip_prefix("Bearer ")).map(Into::into),
-        manner: Manner {
+        framing: Framing {
             keep_alive: is_1_1 && !has_word(head.headers, "connection", "close"),
             chunked: is_1_1,
             head_only: head.method == Some("HEAD"),
@@ -92,18 +92,18 @@ impl Response {
         Self { status, ..Self::json(&json!({"error": {"message": message}})) }
     }
 
-    pub(super) fn write(&self, manner: Manner, out: &mut Vec<u8>) {
-        manner.write_head(self.status, self.content_type, &format!("Content-Length: {}\r\n", self.body.len()), out);
-        if !manner.head_only {
+    pub(super) fn write(&self, framing: Framing, out: &mut Vec<u8>) {
+        framing.write_head(self.status, self.content_type, &format!("Content-Length: {}\r\n", self.body.len()), out);
+        if !framing.head_only {
             out.extend_from_slice(self.body.as_bytes());
         }
     }
 }
 
-impl Manner {
+impl Framing {
     pub(super) fn begin_stream(self, out: &mut Vec<u8>) {
-        let framing = if self.chunked { "Transfer-Encoding: chunked\r\n" } else { "" };
-        self.write_head("200 OK", "text/event-stream", framing, out);
+        let length = if self.chunked { "Transfer-Encoding: chunked\r\n" } else { "" };
+        self.write_head("200 OK", "text/event-stream", length, out);
     }
 
     /// Writes an event whose data is `pieces`, joined.
@@ -124,11 +124,11 @@ impl Manner {
         }
     }
 
-    /// `framing` is a whole header line, or nothing.
-    fn write_head(self, status: &str, content_type: &str, framing: &str, out: &mut Vec<u8>) {
+    /// `length` is the whole header line that says where the body ends, or nothing.
+    fn write_head(self, status: &str, content_type: &str, length: &str, out: &mut Vec<u8>) {
         let close = if self.keep_alive { "" } else { "Connection: close\r\n" };
         let head = format!(
-            "HTTP/1.1 {status}\r\nServer: {SIMULATOR_NAME}\r\nContent-Type: {content_type}\r\n{framing}{close}\r\n"
+            "HTTP/1.1 {status}\r\nServer: {SIMULATOR_NAME}\r\nContent-Type: {content_type}\r\n{length}{close}\r\n"
         );
         out.extend_from_slice(head.as_bytes());
     }

@@ -15,6 +15,8 @@ mod engine;
 mod event_loop;
 mod generation;
 mod http;
+mod metrics;
+mod prefix_cache;
 mod prompt;
 mod routes;
 mod settings;

@@ -1,12 +1,13 @@
 //! What each path does.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::engine::Engine;
-use super::generation::{Dialect, Order};
+use super::generation::{Api, Params};
 use super::http::{Request, Response};
 use super::prompt::Prompt;
 use crate::protocol::SIMULATOR_NAME;
@@ -17,22 +18,22 @@ const MAX_TOKENS: usize = 1 << 24;
 
 pub(super) enum Action {
     Respond(Response),
-    Generate(Order),
+    Generate(Params),
 }
 
 pub(super) fn route(request: &Request, engine: &Engine, tokenizer: &Arc<Tokenizer>) -> Action {
     let settings = &engine.settings;
-    let dialect = match (request.method.as_str(), request.path.as_str()) {
-        ("POST", "/v1/completions") => Dialect::Completions,
-        ("POST", "/v1/chat/completions") => Dialect::Chat,
-        ("POST", "/generate") => Dialect::Generate,
+    let api = match (request.method.as_str(), request.path.as_str()) {
+        ("POST", "/v1/completions") => Api::Completions,
+        ("POST", "/v1/chat/completions") => Api::Chat,
+        ("POST", "/generate") => Api::Generate,
         other => return Action::Respond(answer(other, engine)),
     };
     if settings.api_key.is_some() && request.bearer != settings.api_key {
         return Action::Respond(Response::error("401 Unauthorized", "the API key is missing or wrong"));
     }
-    match order(dialect, &request.body, tokenizer) {
-        Ok(order) => Action::Generate(order),
+    match params(api, &request.body, tokenizer) {
+        Ok(params) => Action::Generate(params),
         Err(reason) => Action::Respond(Response::error("400 Bad Request", &reason)),
     }
 }
@@ -51,7 +52,7 @@ fn answer((method, path): (&str, &str), engine: &Engine) -> Response {
     }
 }
 
-/// The fields that matter, of all three dialects.
+/// The fields that matter, of all three APIs.
 #[derive(Deserialize)]
 struct Body {
     model: Option<String>,
@@ -74,19 +75,19 @@ struct StreamOptions {
     include_usage: Option<bool>,
 }
 
-fn order(dialect: Dialect, json: &[u8], tokenizer: &Arc<Tokenizer>) -> Result<Order, String> {
+fn params(api: Api, json: &[u8], tokenizer: &Arc<Tokenizer>) -> Result<Params, String> {
     let body: Body = serde_json::from_slice(json).map_err(|error| format!("cannot read the request: {error}"))?;
     let sampled = body.sampling_params.and_then(|sampling| sampling.max_new_tokens);
     let tokens = body.max_completion_tokens.or(body.max_tokens).or(sampled).unwrap_or(DEFAULT_TOKENS);
     if !(1..=MAX_TOKENS).contains(&tokens) {
         return Err(format!("max_tokens must be from 1 to {MAX_TOKENS}"));
     }
-    Ok(Order {
-        dialect,
+    Ok(Params {
+        api,
         model: body.model,
-        prompt: Prompt::new(body.prompt, Arc::clone(tokenizer)),
+        prompt: Rc::new(Prompt::new(body.prompt, Arc::clone(tokenizer))),
         tokens,
-        streamed: body.stream == Some(true) && dialect != Dialect::Generate,
+        streamed: body.stream == Some(true) && api != Api::Generate,
         with_usage: body.stream_options.and_then(|options| options.include_usage) == Some(true),
     })
 }

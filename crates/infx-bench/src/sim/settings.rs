@@ -10,7 +10,7 @@ use crate::tokenizer::Tokenizer;
 /// How the simulated server behaves.
 ///
 /// A request is admitted when fewer than `max_running` are running. Its first token follows after
-/// `ttft + prefill_per_1k_tokens * prompt tokens / 1000`, and each later event after
+/// `ttft + prefill_per_1k_tokens * uncached prompt tokens / 1000`, and each later event after
 /// `step + step_per_request * running requests`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -19,8 +19,10 @@ pub struct Settings {
     pub model: String,
     /// From admission to the first token, for an empty prompt.
     pub ttft: Duration,
-    /// Added to `ttft` for each 1,000 prompt tokens.
+    /// Added to `ttft` for each 1,000 prompt tokens that are not in the prefix cache.
     pub prefill_per_1k_tokens: Duration,
+    /// The size of the prefix cache, in tokens. By default there is none.
+    pub prefix_cache_tokens: Option<NonZeroUsize>,
     /// Between events.
     pub step: Duration,
     /// Added to `step` for each running request.
@@ -47,6 +49,7 @@ impl Default for Settings {
             model: "sim".to_owned(),
             ttft: Duration::from_millis(20),
             prefill_per_1k_tokens: Duration::ZERO,
+            prefix_cache_tokens: None,
             step: Duration::from_millis(5),
             step_per_request: Duration::ZERO,
             max_running: None,
