@@ -52,6 +52,20 @@ impl Ran {
         self
     }
 
+    /// Asserts that the result, on stdout, contains `text`.
+    #[track_caller]
+    pub(crate) fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no {text:?} in stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that the diagnostics, on stderr, contain `text`.
+    #[track_caller]
+    pub(crate) fn reports(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} in stderr:\n{}\nstdout:\n{}", self.stderr, self.stdout);
+        self
+    }
+
     /// Asserts that stdout or stderr contains `text`.
     #[track_caller]
     pub(crate) fn says(self, text: &str) -> Self {
