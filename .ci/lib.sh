@@ -36,6 +36,17 @@ need_conda() {
   export PATH="$PATH:$prefix/bin"
 }
 
+# need_crate NAME VERSION: builds a tool, unoptimized because that is quicker in all, and puts it on PATH.
+need_crate() {
+  CARGO_PROFILE_DEV_DEBUG=false env -u CARGO_TARGET_DIR cargo install -q --locked --debug --root "$CI_CACHE/$1" "$1@$2"
+  export PATH="$CI_CACHE/$1/bin:$PATH"
+}
+
+# The cases and samples that the checkers read are too large, and not ours, to commit.
+need_shared() {
+  [ -d ../shared ] || { echo "this step needs the reference material in ../shared" >&2 && exit 1; }
+}
+
 # Runs the ignored tests of one test target, and fails if there are none.
 # Arguments after the target's name filter its tests.
 ignored_tests() {

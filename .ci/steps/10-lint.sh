@@ -6,11 +6,13 @@ source "$(dirname "$0")/../lib.sh"
 need_packages build-essential git python3-venv shellcheck
 # Capped, because a linter's next release may find fault with unchanged code.
 need_python 'ruff<0.18' 'mypy<2.6'
+need_conda cargo-machete cargo-machete
 
 cargo fmt --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
 cargo check --locked --workspace
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps
+cargo-machete
 
 # Hooks build these binaries from source, so they must stay light.
 light=$(cargo tree --locked --package infx-tools --no-default-features --edges normal --prefix none)
