@@ -3,7 +3,7 @@
 use std::io;
 
 use anstream::{AutoStream, ColorChoice};
-use infx_source::{Findings, Format};
+use infx_source::{Findings, Format, RuleHelp, sarif};
 
 use crate::{Outcome, output};
 
@@ -28,11 +28,21 @@ impl FormatArgs {
     ///
     /// The formats for programs go to stdout, and the one for people to stderr.
     pub fn report(self, findings: &Findings, checked: &str) -> anyhow::Result<Outcome> {
+        self.report_explained(findings, checked, |_| None)
+    }
+
+    /// [`report`](Self::report), with each rule's text in SARIF.
+    pub fn report_explained(
+        self,
+        findings: &Findings,
+        checked: &str,
+        explain: impl Fn(&str) -> Option<RuleHelp>,
+    ) -> anyhow::Result<Outcome> {
         match self.format.unwrap_or(if under_github_actions() { Choice::Github } else { Choice::Human }) {
             Choice::Human => print_for_people(findings),
             Choice::Github => output::print(Format::Github.render(findings))?,
             Choice::Json => output::print(Format::Json.render(findings))?,
-            Choice::Sarif => output::print(Format::Sarif.render(findings))?,
+            Choice::Sarif => output::print(sarif(findings, explain))?,
         }
         output::status(format_args!("{checked}: {}", findings.summary()));
         Ok(Outcome::failed_if(findings.has_errors()))

@@ -199,6 +199,7 @@ impl Item {
         let relocated = findings.into_iter().map(|mut found| {
             found.location = self.in_file(&found.location);
             found.related.iter_mut().for_each(|related| related.location = self.in_file(&related.location));
+            found.fix = found.fix.map(|fix| fix.relocated(|place| self.in_file(place)));
             found
         });
         relocated.collect()

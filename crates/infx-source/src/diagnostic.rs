@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use crate::Location;
+use crate::{Fix, Location};
 
 /// How much a finding matters. Only an error fails a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -45,6 +45,8 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// Other places that take part.
     pub related: Vec<Related>,
+    /// The repair, if there is only one.
+    pub fix: Option<Fix>,
 }
 
 /// A second place in a finding, perhaps in another file.
@@ -58,9 +60,10 @@ pub struct Related {
 }
 
 impl Diagnostic {
-    /// A finding with no subject, help or related place.
+    /// A finding with no subject, help, related place or fix.
     pub fn new(severity: Severity, rule: &'static str, location: Location, message: impl Into<String>) -> Self {
-        Self { rule, severity, subject: None, message: message.into(), location, help: None, related: Vec::new() }
+        let message = message.into();
+        Self { rule, severity, subject: None, message, location, help: None, related: Vec::new(), fix: None }
     }
 
     /// An error.
@@ -103,6 +106,13 @@ impl Diagnostic {
     #[must_use]
     pub fn with_related(mut self, location: Location, message: impl Into<String>) -> Self {
         self.related.push(Related { location, message: message.into() });
+        self
+    }
+
+    /// Offers the one right repair. It takes a [`Fix`] or an `Option` of one.
+    #[must_use]
+    pub fn with_fix(mut self, fix: impl Into<Option<Fix>>) -> Self {
+        self.fix = fix.into();
         self
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::Findings;
+use crate::{Diagnostic, Findings, Location, MAX_FILE_BYTES};
 
 /// A file or revision could not be read or written, or its content cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +22,12 @@ pub enum Error {
     /// The operating system refused to write `path`.
     #[error("cannot write {}", path.display())]
     Write { path: PathBuf, source: io::Error },
+    /// The file at `path` does not have the text that an edit was made for.
+    #[error("{} changed after it was read, or is not checked out, so nothing was written", path.display())]
+    Changed { path: PathBuf },
+    /// The operating system refused to lock the folder `path`.
+    #[error("cannot lock {}", path.display())]
+    Lock { path: PathBuf, source: io::Error },
     /// The `git` program could not be started.
     #[error("cannot run git; is it installed and on PATH?")]
     GitMissing(#[source] io::Error),
@@ -48,4 +54,9 @@ pub fn set_aside<T>(result: Result<T, Error>, findings: &mut Findings) -> Result
         }
         other => other.map(Some),
     }
+}
+
+pub(crate) fn too_large(path: &str) -> Error {
+    let message = format!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    Error::Invalid(Diagnostic::error("limit-exceeded", Location::file_start(path), message).into())
 }

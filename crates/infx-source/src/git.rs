@@ -109,6 +109,7 @@ impl Git {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
+        tracing::debug!(folder = %self.folder.display(), "git {}", args.join(" "));
         let mut command = Command::new("git");
         command.arg("-C").arg(&self.folder).args(args);
         command

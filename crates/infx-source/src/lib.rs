@@ -22,25 +22,32 @@
 //! # Ok::<(), infx_source::Findings>(())
 //! ```
 
+mod changes;
 mod diagnostic;
 mod error;
 pub mod escape;
 mod files;
+mod fix;
 mod git;
 pub mod json;
 mod objects;
 mod render;
+mod rules;
 mod source;
 mod stray;
 pub mod suggest;
+pub mod wildcard;
 mod write;
 pub mod yaml;
 
+pub use changes::{Changes, EditLock};
 pub use diagnostic::{Diagnostic, Findings, Related, Severity};
 pub use error::{Error, set_aside};
-pub use files::{Files, GitTree, MemoryFiles, WorkTree, read_source};
+pub use files::{Checkout, Files, GitTree, MemoryFiles, Overlay, WorkTree, read_source};
+pub use fix::Fix;
 pub use git::{CommitId, Git};
 pub use objects::Objects;
-pub use render::Format;
+pub use render::{Format, RuleHelp, sarif};
+pub use rules::RULES;
 pub use source::{Location, MAX_FILE_BYTES, Source};
 pub use write::{Edit, write_atomically, write_atomically_with, write_together};

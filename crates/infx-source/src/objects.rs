@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use crate::files::too_large;
+use crate::error::too_large;
 use crate::{CommitId, Error, Git, MAX_FILE_BYTES};
 
 /// Answers many questions with one git process, where [`Git`] starts one for each.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 const LONGEST_SHOWN: usize = 120;
 
-/// The candidate that `typed` is most likely a slip for, if any is near enough.
+/// The candidate that `typed` is most likely a misspelling of, if any is near enough.
 ///
 /// Case, and `_` against `-`, count as no distance at all.
 ///
@@ -15,16 +15,42 @@ const LONGEST_SHOWN: usize = 120;
 /// assert_eq!(closest("colour", ["dp-attn", "tp"]), None);
 /// ```
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    near(typed, candidates).min_by_key(|(distance, _)| *distance).map(|(_, candidate)| candidate)
+}
+
+/// The candidate that `typed` stands for beyond doubt, so that a fix may write it.
+///
+/// It differs only in case and in `_` against `-`, or else it is the only one near, and one letter in five differs
+/// at most.
+///
+/// ```
+/// use infx_source::suggest::certain;
+///
+/// assert_eq!(certain("precison", ["precision", "prefix"]), Some("precision"));
+/// assert_eq!(certain("dp", ["ep"]), None);
+/// assert_eq!(certain("pp-size", ["pcp-size", "dcp-size"]), None);
+/// ```
+pub fn certain<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let mut near = Vec::from_iter(near(typed, candidates));
+    near.sort_unstable();
+    match near[..] {
+        [(0, _), (0, _), ..] => None,
+        [(0, meant), ..] => Some(meant),
+        [(distance, meant)] if distance <= 2 && distance * 5 <= meant.len() => Some(meant),
+        _ => None,
+    }
+}
+
+/// The candidates that are near `typed`, each with its edit distance.
+fn near<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = (usize, &'a str)> {
     let fold = |text: &str| text.trim().to_lowercase().replace(['_', ' '], "-");
     let typed = fold(typed);
-    let tolerance = (typed.len() / 3).clamp(1, 8);
+    let (length, tolerance) = (typed.len(), (typed.len() / 3).clamp(1, 8));
     candidates
         .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(typed.len()) <= tolerance)
-        .map(|candidate| (strsim::osa_distance(&typed, &fold(candidate)), candidate))
-        .filter(|(distance, _)| *distance <= tolerance && *distance < typed.len())
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
+        .filter(move |candidate| candidate.len().abs_diff(length) <= tolerance)
+        .map(move |candidate| (strsim::osa_distance(&typed, &fold(candidate)), candidate))
+        .filter(move |(distance, _)| *distance <= tolerance && *distance < length)
 }
 
 /// ``did you mean `x`?`` for the [`closest`] candidate.

@@ -6,7 +6,9 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use infx_source::{Error, Files, Git, GitTree, WorkTree, write_atomically, write_together};
+use infx_source::{
+    Changes, Checkout, EditLock, Error, Files, Git, GitTree, WorkTree, write_atomically, write_together,
+};
 use tempfile::TempDir;
 
 fn commit(git: &Git) {
@@ -43,6 +45,7 @@ fn every_view_lists_and_follows_links_alike_from_a_subfolder() {
         assert_eq!(files.list("").unwrap(), ["link.yaml", "配置 a/one.yaml"]);
         for path in ["./配置 a/one.yaml", "link.yaml", "folder/one.yaml"] {
             assert_eq!(files.source(path).unwrap().text(), content);
+            assert_eq!(files.real_path(path), "配置 a/one.yaml");
         }
         assert!(files.exists("配置 a") && !files.exists("配置"));
         assert!(matches!(files.source("link.yaml/below"), Err(Error::NotFound { .. })));
@@ -92,4 +95,57 @@ fn if_one_of_several_writes_fails_none_happens() {
     assert!(write_together([(&first, "new"), (&folder.path().join("gone/second"), "new")]).is_err());
     assert_eq!(fs::read_to_string(&first).unwrap(), "old");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_checkout_has_what_sparseness_leaves_out_but_not_what_was_deleted() {
+    let (folder, git) = repository();
+    fs::write(folder.path().join("deleted"), "").unwrap();
+    symlink("bench/link.yaml", folder.path().join("link")).unwrap();
+    commit(&git);
+    git.run(&["sparse-checkout", "set", "other"]).unwrap();
+    fs::remove_file(folder.path().join("deleted")).unwrap();
+    assert!(!folder.path().join("bench").exists());
+
+    let files = Checkout::new(WorkTree::new(folder.path()));
+    assert_eq!(files.list("").unwrap(), ["bench/link.yaml", "bench/配置 a/one.yaml", "link"]);
+    assert_eq!(files.source("link").unwrap().text(), "committed");
+    assert!(files.exists("bench") && !files.exists("deleted") && files.read("deleted").unwrap().is_none());
+}
+
+#[test]
+fn a_checkout_has_the_line_ends_that_git_would_commit_and_an_edit_keeps_those_on_disk() {
+    let (folder, git) = repository();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    write(".gitattributes", "raw -text\nforced eol=crlf\n");
+    write("sound", "a\n");
+    write("committed-so", "a\r\n");
+    git.run(&["config", "core.autocrlf", "false"]).unwrap();
+    commit(&git);
+    let names = ["sound", "new", "forced", "raw", "committed-so"];
+    names.iter().for_each(|name| write(name, "a\r\n"));
+    let read = |name: &str| Checkout::new(WorkTree::new(folder.path())).source(name).unwrap();
+    let with_lf = || Vec::from_iter(names.into_iter().filter(|name| read(name).text() == "a\n"));
+
+    assert_eq!(with_lf(), ["forced"]);
+    git.run(&["config", "core.autocrlf", "true"]).unwrap();
+    assert_eq!(with_lf(), ["sound", "new", "forced"]);
+
+    let mut changes = Changes::new();
+    changes.replace(&read("sound"), "a\nb\n");
+    changes.write(&EditLock::acquire(folder.path(), || {}).unwrap()).unwrap();
+    assert_eq!(fs::read_to_string(folder.path().join("sound")).unwrap(), "a\r\nb\r\n");
+}
+
+#[test]
+fn changes_are_not_written_over_a_file_that_someone_else_has_saved() {
+    let folder = TempDir::new().unwrap();
+    let (files, mut changes) = (WorkTree::new(folder.path()), Changes::new());
+    for name in ["first", "second"] {
+        fs::write(folder.path().join(name), "old").unwrap();
+        changes.replace(&files.source(name).unwrap(), "new");
+    }
+    fs::write(folder.path().join("second"), "saved").unwrap();
+    assert!(matches!(changes.write(&EditLock::acquire(folder.path(), || {}).unwrap()), Err(Error::Changed { .. })));
+    assert_eq!(["first", "second"].map(|name| files.source(name).unwrap().text().to_owned()), ["old", "saved"]);
 }

@@ -103,6 +103,15 @@ fn a_union_reports_the_variant_that_was_meant() {
     assert_eq!(messages("kind: slrum"), ["`kind` must be one of `local`, `slurm`, but is the string `slrum`"]);
 }
 
+#[test]
+fn what_yaml_1_1_would_misread_is_written_so_that_it_does_not() {
+    let tree = json!({ "on": ["yes", "860_160", "6:00:00", "2026-01-02", "=", 1e-7, 1e16, "8k1k"], "run": "a\nb\n" });
+    let expected = "\"on\":\n- \"yes\"\n- \"860_160\"\n- \"6:00:00\"\n- \"2026-01-02\"\n- \"=\"\n- 1.0e-7\n- 1.0e+16\n- 8k1k\n\
+        run: |\n  a\n  b\n";
+    assert_eq!(yaml::to_string(&tree).unwrap(), expected);
+    assert_eq!(yaml::to_string(&Ok::<_, ()>([yaml::Plain("1e-5")])).unwrap(), "Ok:\n- 1e-5\n");
+}
+
 fn trees(strings: &'static str) -> impl Strategy<Value = Json> {
     let leaves = prop_oneof![
         Just(Json::Null),
@@ -119,7 +128,8 @@ fn trees(strings: &'static str) -> impl Strategy<Value = Json> {
 
 /// Strings that YAML 1.1 and 1.2 read alike: none is a number, or a word such as `no`.
 const SHARED_STRINGS: &str = "[a-dé中 :#'\"\\\\,\\[\\]{}&*!|>%@\n-]{0,12}";
-const ANY_STRINGS: &str = "(yes|No|null|~|<<|0[0-9]|1:3|[0-9_.eE+-]{1,5}|\\PC{0,6}|[\\x00-\\x20\\x7f-\\xa0]{1,3})";
+const ANY_STRINGS: &str = "(yes|No|null|~|<<|=|860_160|6:00:00|2026-01-02|0[0-9]|1:3|[0-9_.eE+-]{1,5}|\\PC{0,6}|\
+    [\\x00-\\x20\\x7f-\\xa0]{1,3}|[a \n\n#:\u{e000}\u{2028}-]{1,6})";
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use infx_config::{Entry as Config, Repository};
 use infx_source::suggest::{did_you_mean, excerpt};
+use infx_source::wildcard::matches;
 use infx_source::{Diagnostic, Location};
 
 use super::Configs;
@@ -37,21 +38,4 @@ pub(super) fn unmatched(pattern: &str, place: Location, configs: Configs<'_>) ->
         did_you_mean(pattern, known()).unwrap_or_else(|| "name a key of a master config".to_owned())
     };
     Some(Diagnostic::error(rule::UNKNOWN_KEY, place, message).with_help(help))
-}
-
-fn matches(pattern: &str, key: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == key };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = key.strip_prefix(first).and_then(|key| key.strip_suffix(last));
-    between.and_then(|key| middle.split('*').try_fold(key, |key, part| Some(key.split_once(part)?.1))).is_some()
-}
-
-#[test]
-fn only_a_star_is_a_wildcard() {
-    for pattern in ["a-b.c", "*", "a*", "*c", "a**c", "a-*b*.c", "*-*.*", "a-b.c*"] {
-        assert!(matches(pattern, "a-b.c"), "{pattern}");
-    }
-    for pattern in ["", "a", "a?b.c", "[a]-b.c", "a.b*", "a-b*b.c", "*.*-*"] {
-        assert!(!matches(pattern, "a-b.c"), "{pattern}");
-    }
 }

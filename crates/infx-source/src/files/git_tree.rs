@@ -48,7 +48,7 @@ impl GitTree {
     }
 
     /// `path` with symbolic links followed, as the file system would.
-    fn resolve(&self, path: &str) -> Result<String, Error> {
+    pub(super) fn resolve(&self, path: &str) -> Result<String, Error> {
         let mut path = normalized(path);
         for _ in 0..MAX_LINK_HOPS {
             let prefix_ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
@@ -76,6 +76,10 @@ impl Files for GitTree {
     fn exists(&self, path: &str) -> bool {
         self.resolve(path)
             .is_ok_and(|path| self.blobs.contains_key(&path) || paths_below(&self.blobs, &path).next().is_some())
+    }
+
+    fn real_path(&self, path: &str) -> String {
+        self.resolve(path).unwrap_or_else(|_| normalized(path))
     }
 
     fn place(&self) -> String {

@@ -1,10 +1,13 @@
 //! Files on disk.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::{Files, normalized, too_large};
+use walkdir::WalkDir;
+
+use super::{Files, normalized, prefix};
+use crate::error::too_large;
 use crate::{Error, MAX_FILE_BYTES, Source};
 
 /// The files on disk below a root folder.
@@ -23,25 +26,6 @@ impl WorkTree {
     pub fn root(&self) -> &Path {
         &self.root
     }
-
-    fn walk(&self, folder: &str, found: &mut Vec<String>) -> io::Result<()> {
-        for entry in fs::read_dir(self.root.join(folder))? {
-            let entry = entry?;
-            let name = entry.file_name();
-            if name == ".git" {
-                continue;
-            }
-            let path =
-                normalized(&format!("{}/{}", if folder.is_empty() { "." } else { folder }, name.to_string_lossy()));
-            let kind = entry.file_type()?;
-            if kind.is_dir() {
-                self.walk(&path, found)?;
-            } else if kind.is_file() || entry.path().is_file() {
-                found.push(path);
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Files for WorkTree {
@@ -53,16 +37,35 @@ impl Files for WorkTree {
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>, Error> {
+        let (top, prefix) = (self.root.join(normalized(folder)), prefix(folder));
         let mut found = Vec::new();
-        match self.walk(&normalized(folder), &mut found) {
-            Err(source) if !is_absent(&source) => return Err(Error::Read { path: self.root.join(folder), source }),
-            _ => found.sort(),
+        for entry in WalkDir::new(&top).min_depth(1).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() || (entry.path_is_symlink() && entry.path().is_file()) => {
+                    let below = entry.path().strip_prefix(&top).unwrap_or(entry.path());
+                    found.push(format!("{prefix}{}", below.display()));
+                }
+                Err(error) if !error.io_error().is_some_and(is_absent) => {
+                    let path = error.path().unwrap_or(&top).to_owned();
+                    let source = error.into_io_error().unwrap_or_else(|| io::ErrorKind::Other.into());
+                    return Err(Error::Read { path, source });
+                }
+                _ => {}
+            }
         }
+        found.sort();
         Ok(found)
     }
 
     fn exists(&self, path: &str) -> bool {
         self.root.join(path).exists()
+    }
+
+    fn real_path(&self, path: &str) -> String {
+        let (Ok(root), Ok(real)) = (self.root.canonicalize(), self.root.join(path).canonicalize()) else {
+            return normalized(path);
+        };
+        real.strip_prefix(root).unwrap_or(&real).to_string_lossy().into_owned()
     }
 
     fn place(&self) -> String {

@@ -5,6 +5,8 @@ mod human;
 mod json;
 mod sarif;
 
+pub use sarif::{RuleHelp, sarif};
+
 use crate::Diagnostic;
 
 /// A way to print findings.
@@ -31,7 +33,7 @@ impl Format {
             Self::Coloured => human::render(findings, annotate_snippets::Renderer::styled()),
             Self::Github => findings.iter().map(github::command).collect(),
             Self::Json => format!("{:#}\n", serde_json::json!(findings)),
-            Self::Sarif => format!("{:#}\n", sarif::log(findings)),
+            Self::Sarif => sarif(findings, |_| None),
         }
     }
 }

@@ -1,15 +1,38 @@
 //! Findings as a SARIF 2.1.0 log.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::{Diagnostic, Location};
+use crate::{Diagnostic, Fix, Location};
 
-pub(super) fn log(findings: &[Diagnostic]) -> Value {
-    let rules: BTreeSet<&str> = findings.iter().map(|found| found.rule).collect();
-    let rules: Vec<Value> = rules.into_iter().map(|rule| json!({ "id": rule })).collect();
-    json!({
+/// What a SARIF log says of a rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RuleHelp {
+    summary: String,
+    markdown: String,
+}
+
+impl RuleHelp {
+    /// One sentence, and the rule's whole page.
+    pub fn new(summary: impl Into<String>, markdown: impl Into<String>) -> Self {
+        Self { summary: summary.into(), markdown: markdown.into() }
+    }
+}
+
+/// [`Format::Sarif`](crate::Format::Sarif), with the text that `explain` gives for each rule that has a finding.
+pub fn sarif(findings: &[Diagnostic], explain: impl Fn(&str) -> Option<RuleHelp>) -> String {
+    let rule = |name| match explain(name) {
+        Some(RuleHelp { summary, markdown }) => json!({
+            "id": name,
+            "shortDescription": { "text": summary },
+            "fullDescription": { "text": summary },
+            "help": { "text": markdown, "markdown": markdown },
+        }),
+        None => json!({ "id": name }),
+    };
+    let rules: Vec<_> = BTreeSet::from_iter(findings.iter().map(|found| found.rule)).into_iter().map(rule).collect();
+    let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -17,7 +40,8 @@ pub(super) fn log(findings: &[Diagnostic]) -> Value {
             "columnKind": "unicodeCodePoints",
             "results": findings.iter().map(result).collect::<Vec<_>>(),
         }],
-    })
+    });
+    format!("{log:#}\n")
 }
 
 fn result(found: &Diagnostic) -> Value {
@@ -25,20 +49,37 @@ fn result(found: &Diagnostic) -> Value {
     let related = found.related.iter().enumerate().map(|(id, related)| {
         json!({ "id": id, "physicalLocation": physical(&related.location), "message": { "text": related.message } })
     });
-    json!({
+    let mut result = json!({
         "ruleId": found.rule,
         "level": found.severity,
         "message": { "text": found.headline() + &help },
         "locations": [{ "physicalLocation": physical(&found.location) }],
         "relatedLocations": related.collect::<Vec<_>>(),
-    })
+    });
+    if let Some(repair) = &found.fix {
+        result["fixes"] = json!([fix(repair)]);
+    }
+    result
+}
+
+fn fix(fix: &Fix) -> Value {
+    let mut files: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+    for (place, text) in fix.replacements() {
+        let replacement = json!({ "deletedRegion": region(place), "insertedContent": { "text": text } });
+        files.entry(place.file()).or_default().push(replacement);
+    }
+    let change =
+        |(file, replacements)| json!({ "artifactLocation": { "uri": uri(file) }, "replacements": replacements });
+    json!({ "description": { "text": fix.title() }, "artifactChanges": Vec::from_iter(files.into_iter().map(change)) })
 }
 
 fn physical(location: &Location) -> Value {
-    json!({
-        "artifactLocation": { "uri": uri(location.file()) },
-        "region": { "startLine": location.line(), "startColumn": location.column() },
-    })
+    json!({ "artifactLocation": { "uri": uri(location.file()) }, "region": region(location) })
+}
+
+fn region(start: &Location) -> Value {
+    let end = start.source().at(start.span().end..start.span().end);
+    json!({ "startLine": start.line(), "startColumn": start.column(), "endLine": end.line(), "endColumn": end.column() })
 }
 
 fn uri(path: &str) -> String {

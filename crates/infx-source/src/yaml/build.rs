@@ -35,11 +35,6 @@ pub(super) enum Cause {
 
 /// Parses `text[range]`. An alias whose anchor is outside it, by `is_elsewhere`, is an empty mapping.
 pub(super) fn build(text: &str, range: Range<usize>, is_elsewhere: &dyn Fn(&str) -> bool) -> Result<Tree, Failure> {
-    super::simple::read(text, range.clone()).map_or_else(|| build_any(text, range, is_elsewhere), Ok)
-}
-
-/// [`build`] by the general parser.
-pub(super) fn build_any(text: &str, range: Range<usize>, is_elsewhere: &dyn Fn(&str) -> bool) -> Result<Tree, Failure> {
     let mut options = Options::default();
     options.emit_unresolved_aliases = true;
     let mut builder = Builder::new(text, range.clone());
@@ -76,7 +71,7 @@ struct Open {
 }
 
 #[derive(Default)]
-pub(super) struct Builder<'a> {
+struct Builder<'a> {
     text: &'a str,
     base: usize,
     tree: Tree,
@@ -91,7 +86,7 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn new(text: &'a str, range: Range<usize>) -> Self {
+    fn new(text: &'a str, range: Range<usize>) -> Self {
         let mut builder = Self { text, base: range.start, ..Self::default() };
         builder.tree.nodes.reserve(range.len() / 12);
         builder
@@ -145,7 +140,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn scalar(
+    fn scalar(
         &mut self,
         value: Cow<'_, str>,
         is_plain: bool,
@@ -172,13 +167,7 @@ impl<'a> Builder<'a> {
         self.attach(id, weight, anchor, span)
     }
 
-    pub(super) fn start(
-        &mut self,
-        kind: Kind,
-        style: StructureStyle,
-        anchor: usize,
-        start: usize,
-    ) -> Result<(), Failure> {
+    fn start(&mut self, kind: Kind, style: StructureStyle, anchor: usize, start: usize) -> Result<(), Failure> {
         let total_before = self.total;
         self.count(Weight { nodes: 1, bytes: 0, height: 1 }, start)?;
         let (is_flow, first_child) = (style == StructureStyle::Flow, self.pending.len());
@@ -186,7 +175,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    pub(super) fn end(&mut self, event_end: usize) -> Result<(), Failure> {
+    fn end(&mut self, event_end: usize) -> Result<(), Failure> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let first = self.tree.children.len();
         if open.kind == Kind::Map && self.needs_resolving(open.first_child) {
@@ -305,7 +294,7 @@ impl<'a> Builder<'a> {
         Ok(pairs.into_iter().flat_map(|(pair, _)| pair).collect())
     }
 
-    pub(super) fn finish(mut self) -> Tree {
+    fn finish(mut self) -> Tree {
         match self.root {
             Some(root) => {
                 self.tree.root = root;

@@ -19,7 +19,7 @@ pub struct Document {
 }
 
 /// An alias is a second reference to its anchor's node, so nothing is copied.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub(super) struct Tree {
     pub nodes: Vec<NodeData>,
     /// A list's items, or a mapping's keys and values in turn.
@@ -31,7 +31,7 @@ pub(super) struct Tree {
     pub repeats: Vec<[NodeId; 4]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct NodeData {
     pub kind: Kind,
     pub span: Extent,
@@ -47,7 +47,7 @@ pub(super) enum Kind {
 }
 
 /// A compact range. The limit on file size keeps offsets within 32 bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Extent {
     pub start: u32,
     pub end: u32,

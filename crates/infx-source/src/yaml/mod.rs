@@ -6,21 +6,20 @@
 mod build;
 mod deserialize;
 mod document;
-mod emit;
 mod node;
 mod problem;
 mod recover;
 mod scalar;
 mod shape;
-mod simple;
 mod syntax;
 mod verify;
+mod write;
 
 pub use document::{Document, RepeatedKey};
-pub use emit::{quote, to_string};
 pub use node::{Node, Place};
 pub use recover::top_level_key_at;
 pub use scalar::Value;
+pub use write::{Plain, quote, to_string};
 
 use crate::{Findings, Source};
 

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::document::{Document, Kind, NodeData, NodeId};
 use super::shape::Shape;
-use super::{Value, emit, scalar, verify};
+use super::{Value, scalar, verify, write};
 use crate::stray::Stray;
 use crate::{Diagnostic, Edit, Findings, Location};
 
@@ -137,7 +137,7 @@ impl<'a> Node<'a> {
         // A quote that opens a block scalar's text is a part of it.
         let is_verbatim = written.split_whitespace().eq(self.text().split_whitespace());
         if self.is_plain() || (written.starts_with(['"', '\'']) && !is_verbatim) {
-            return Edit { span, replacement: emit::requote(written, value) };
+            return Edit { span, replacement: write::requote(written, value) };
         }
         // Below `>-` or `|`, text stands bare, and the line ends around it must stay.
         let start = span.end - written.trim_start().len();

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::shape::{Bound, Type};
 use super::{Node, Value, scalar};
 use crate::suggest::{counted, did_you_mean, excerpt, quoted_list};
-use crate::{Diagnostic, Location};
+use crate::{Diagnostic, Fix, Location};
 
 /// A node, and the key that messages call it by.
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub(super) enum Fault<'a> {
     TooLong(usize, &'static str),
     UnknownField {
         meant: Option<&'a str>,
+        /// Whether the key can be renamed without asking.
+        is_certain: bool,
         accepted: Vec<&'a str>,
     },
     MissingField(&'a str),
@@ -84,7 +86,11 @@ impl Problem<'_> {
             }
             Fault::TooShort(least) => invalid(format!("{name} must have a length of at least {least}")),
             Fault::TooLong(most, unit) => invalid(format!("{name} may have at most {}", counted(*most, unit))),
-            Fault::UnknownField { meant, accepted } => unknown_field(site.key.unwrap_or(site.node), *meant, accepted),
+            Fault::UnknownField { meant, is_certain, accepted } => {
+                let key = site.key.unwrap_or(site.node);
+                let rename = |meant| Fix::new(format!("rename it to `{meant}`"), key.location(), meant);
+                unknown_field(key, *meant, accepted).with_fix(meant.filter(|_| *is_certain).map(rename))
+            }
             Fault::MissingField(field) => {
                 let owner = site.key.map(|_| format!(" in {name}")).unwrap_or_default();
                 Diagnostic::error("missing-field", site.location(), format!("missing field `{field}`{owner}"))
@@ -136,7 +142,19 @@ fn wrong_type(site: Site<'_>, types: &[Type]) -> Diagnostic {
         }
     }
     let message = format!("{} must be {}, but is {}", site.name(), wanted.join(" or "), described(site.node));
-    Diagnostic::error("wrong-type", site.location(), message).with_optional_help(repair(site.node, types))
+    Diagnostic::error("wrong-type", site.location(), message)
+        .with_optional_help(advice(site.node, types))
+        .with_fix(unquoted(site.node, types))
+}
+
+/// The fix for a number or boolean in quotes, if without them it has one of the `types` and means what it shows.
+fn unquoted(node: Node<'_>, types: &[Type]) -> Option<Fix> {
+    let (place, text) = (node.location(), node.text().trim());
+    let value = scalar::resolve(text);
+    let is_sound = matches!(value, Value::Int(_) | Value::Float(_) | Value::Bool(_))
+        && types.iter().any(|kind| kind.admits(value))
+        && scalar::surprising_notation(text).is_none();
+    (is_sound && place.text().starts_with(['"', '\''])).then(|| Fix::new(NO_QUOTES, place.clone(), text))
 }
 
 const NO_QUOTES: &str = "remove the quotes";
@@ -146,7 +164,7 @@ fn in_quotes(text: &str) -> String {
 }
 
 /// What to type so that `node` has one of the `types`.
-fn repair(node: Node<'_>, types: &[Type]) -> Option<String> {
+fn advice(node: Node<'_>, types: &[Type]) -> Option<String> {
     let wants = |wanted| types.contains(&wanted);
     let wants_number = wants(Type::Integer) || wants(Type::Number);
     let text = node.text();

@@ -74,7 +74,7 @@ pub fn top_level_key_at(source: &Source, offset: usize) -> Option<&str> {
     Some(key.trim().trim_matches(['"', '\'']))
 }
 
-/// Every word after an `&`. One too many only delays an error until the others are mended.
+/// Every word after an `&`. A false match only hides an undefined-alias error until the next run.
 fn anchor_names(text: &str) -> HashSet<&str> {
     text.split('&').skip(1).filter_map(|rest| rest.split([' ', '\t', '\r', '\n', ',', ']', '}']).next()).collect()
 }

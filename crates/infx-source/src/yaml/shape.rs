@@ -10,6 +10,8 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use schemars::JsonSchema;
 use serde_json::Value as Json;
 
+use super::Value;
+
 pub(super) type RuleId = usize;
 
 /// The rules of a schema and all its subschemas. The first is the root.
@@ -55,6 +57,20 @@ pub(super) enum Type {
     Object,
 }
 
+impl Type {
+    pub(super) fn admits(self, value: Value<'_>) -> bool {
+        match value {
+            Value::Null => self == Self::Null,
+            Value::Bool(_) => self == Self::Boolean,
+            Value::Int(_) => matches!(self, Self::Integer | Self::Number),
+            Value::Float(number) => self == Self::Number && number.is_finite(),
+            Value::Str(_) => self == Self::String,
+            Value::List => self == Self::Array,
+            Value::Map => self == Self::Object,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Bound {
     AtLeast,
@@ -78,12 +94,9 @@ impl Shape {
     pub(super) fn of<T: JsonSchema + 'static>() -> Arc<Self> {
         static COMPILED: LazyLock<Mutex<HashMap<TypeId, Arc<Shape>>>> = LazyLock::new(Mutex::default);
         let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-        let shape = compiled.entry(TypeId::of::<T>()).or_insert_with(|| {
-            let root = schemars::schema_for!(T).to_value();
-            let mut compiler = Compiler { root: &root, shape: Self::default(), references: HashMap::new() };
-            compiler.reference("#");
-            Arc::new(compiler.shape)
-        });
+        let shape = compiled
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::new(Compiler::run(&schemars::schema_for!(T).to_value()).shape));
         Arc::clone(shape)
     }
 }
@@ -92,9 +105,17 @@ struct Compiler<'a> {
     root: &'a Json,
     shape: Shape,
     references: HashMap<&'a str, RuleId>,
+    /// The keywords that ask for a check which the walker does not make, with their values.
+    ignored: Vec<(&'a str, &'a Json)>,
 }
 
 impl<'a> Compiler<'a> {
+    fn run(root: &'a Json) -> Self {
+        let mut compiler = Self { root, shape: Shape::default(), references: HashMap::new(), ignored: Vec::new() };
+        compiler.reference("#");
+        compiler
+    }
+
     fn reference(&mut self, target: &'a str) -> RuleId {
         if let Some(&id) = self.references.get(target) {
             return id;
@@ -148,7 +169,9 @@ impl<'a> Compiler<'a> {
                     let [then, otherwise] = ["then", "else"].map(|name| schema.get(name).map(|part| self.add(part)));
                     rule.condition = Some((self.add(value), then, otherwise));
                 }
-                _ => {}
+                "then" | "else" | "$schema" | "$defs" | "definitions" => {}
+                "title" | "description" | "default" | "examples" | "deprecated" | "format" => {}
+                _ => self.ignored.push((keyword, value)),
             }
         }
         rule
@@ -166,4 +189,28 @@ fn type_named(name: &Json) -> Option<Type> {
         "object" => Type::Object,
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// These are for editors. The rules `setting` and `config-key` check the same, in words of their own.
+    const CHECKED_ELSEWHERE: [&str; 2] = [r#"pattern: "^[^=\\s]+=""#, r#"propertyNames: {"pattern":"^[^*]+$"}"#];
+
+    fn ignored(schema: &Json) -> Vec<String> {
+        let all = Compiler::run(schema).ignored.into_iter().map(|(keyword, value)| format!("{keyword}: {value}"));
+        all.filter(|found| !CHECKED_ELSEWHERE.contains(&found.as_str())).collect()
+    }
+
+    #[test]
+    fn no_published_schema_has_a_keyword_that_the_walker_ignores() {
+        assert_eq!(ignored(&serde_json::json!({ "items": { "multipleOf": 2 } })), ["multipleOf: 2"]);
+        let files = Vec::from_iter(std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../schemas")).unwrap());
+        assert!(!files.is_empty());
+        for path in files.into_iter().map(|file| file.unwrap().path()) {
+            let schema = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+            assert_eq!(ignored(&schema), [""; 0], "in {}", path.display());
+        }
+    }
 }

@@ -26,7 +26,7 @@ pub(super) fn explain(source: &Source, text: &str, block: Range<usize>, failure:
             syntax("this is a Markdown code fence".to_owned()).with_help("delete the line")
         }
         Cause::Syntax(kind) => look_alike(text, block.clone(), &place)
-            .or_else(|| slip(kind, text, block, &place))
+            .or_else(|| common_typo(kind, text, block, &place))
             .unwrap_or_else(|| syntax(kind.to_string()).with_optional_help(advice(kind).map(str::to_owned))),
         Cause::StrayInKey(stray) => stray.diagnostic(source, offset),
         Cause::SecondDocument => {
@@ -77,8 +77,8 @@ fn look_alike(text: &str, block: Range<usize>, error: &Location) -> Option<Diagn
     })
 }
 
-/// Slips of the hand for which the parser's own words, or its position, would mislead.
-fn slip(kind: &ErrorKind, text: &str, block: Range<usize>, error: &Location) -> Option<Diagnostic> {
+/// Typing errors for which the parser's own words, or its position, would mislead.
+fn common_typo(kind: &ErrorKind, text: &str, block: Range<usize>, error: &Location) -> Option<Diagnostic> {
     let found = |place, message, help| Some(Diagnostic::error("yaml-syntax", place, message).with_help(help));
     let before = text.get(block.start..error.span().start)?;
     let above = before.rsplit('\n').skip(1).zip(1..).find(|(line, _)| has_content(line));

@@ -5,10 +5,10 @@ use std::cell::LazyCell;
 use serde_json::Value as Json;
 
 use super::problem::{Fault, Problem, Site};
-use super::shape::{Rule, RuleId, Shape, Type};
+use super::shape::{Rule, RuleId, Shape};
 use super::{Node, Value, scalar};
 use crate::Findings;
-use crate::suggest::closest;
+use crate::suggest::{certain, closest};
 
 pub(super) fn against(shape: &Shape, node: Node<'_>) -> Findings {
     let mut walk = Walk { shape, problems: Vec::new() };
@@ -38,7 +38,7 @@ impl<'a> Walk<'a> {
         if !rule.allowed.is_empty() && !rule.allowed.iter().any(|allowed| equals(allowed, value)) {
             return self.report(site, Fault::NotAllowed(rule.allowed.iter().collect()));
         }
-        if !admits(&rule.types, value) {
+        if !rule.types.is_empty() && !rule.types.iter().any(|kind| kind.admits(value)) {
             return self.report(site, Fault::WrongType(rule.types.clone()));
         }
         match value {
@@ -114,8 +114,11 @@ impl<'a> Walk<'a> {
                     // `tp:8` and `tp：8` are keys to YAML.
                     let word = text.split([':', '：', '=']).next().unwrap_or(text);
                     let meant = closest(word, absent.iter().copied());
+                    let is_certain = meant.is_some_and(|meant| !misspelt.contains(&meant))
+                        && word == text
+                        && certain(text, names()) == meant;
                     misspelt.extend(meant);
-                    self.report(inner, Fault::UnknownField { meant, accepted: names().collect() });
+                    self.report(inner, Fault::UnknownField { meant, is_certain, accepted: names().collect() });
                 }
                 (None, _) => {}
             }
@@ -168,19 +171,6 @@ fn tag_mismatch<'a, 'p>(problems: &'p [Problem<'a>], union: Site<'a>) -> Option<
         let is_tag = allowed.len() == 1 && union.node.entries().any(|(_, value)| value.location() == place);
         (is_tag || place == union.node.location()).then_some((problem.site, allowed.as_slice()))
     })
-}
-
-fn admits(types: &[Type], value: Value<'_>) -> bool {
-    let fits = |expected: &Type| match value {
-        Value::Null => *expected == Type::Null,
-        Value::Bool(_) => *expected == Type::Boolean,
-        Value::Int(_) => matches!(expected, Type::Integer | Type::Number),
-        Value::Float(number) => *expected == Type::Number && number.is_finite(),
-        Value::Str(_) => *expected == Type::String,
-        Value::List => *expected == Type::Array,
-        Value::Map => *expected == Type::Object,
-    };
-    types.is_empty() || types.iter().any(fits)
 }
 
 fn equals(constant: &Json, value: Value<'_>) -> bool {
