@@ -5,12 +5,12 @@ use std::fmt;
 use std::path::PathBuf;
 
 use infx_config::image::{Reference, TagList};
-use reqwest::{Method, StatusCode, Url};
+use infx_http::{Method, StatusCode, Url};
 use serde::Deserialize;
 
+use crate::reply::is_loopback;
 use crate::session::Session;
-use crate::transport::{self, Transport};
-use crate::{Error, Settings, headers};
+use crate::{Error, Settings};
 
 /// The largest page that every common registry accepts.
 const PAGE_SIZE: usize = 1000;
@@ -19,7 +19,7 @@ const MAX_TAGS: usize = 1_000_000;
 
 /// A blocking client for any number of registries. It speaks https, and plain http to this machine.
 pub struct Client {
-    transport: Transport,
+    http: infx_http::Client,
     mirror: Option<Url>,
     auth_files: Vec<PathBuf>,
 }
@@ -43,7 +43,15 @@ impl Client {
     /// A client with these settings. Nothing is contacted yet.
     pub fn new(settings: Settings) -> Result<Self, Error> {
         let mirror = settings.url.as_deref().map(mirror_url).transpose()?;
-        Ok(Self { transport: Transport::new(&settings)?, mirror, auth_files: settings.auth_files })
+        let http = infx_http::Settings::new(concat!("infx-registry/", env!("CARGO_PKG_VERSION")))
+            .with_proxy(settings.proxy, settings.no_proxy)
+            .with_patience(settings.patience)
+            .on_pause(settings.on_pause);
+        Ok(Self {
+            http: infx_http::Client::new(http).map_err(Error::of_http)?,
+            mirror,
+            auth_files: settings.auth_files,
+        })
     }
 
     /// Every tag of `image`'s repository. A list that cannot be read to its end is an error.
@@ -57,13 +65,13 @@ impl Client {
             url.set_query(Some(&query));
             asked.insert(query);
             let reply = session.send(&Method::GET, &url)?;
-            if reply.status == StatusCode::NOT_FOUND && names.is_empty() {
+            if reply.head.status() == StatusCode::NOT_FOUND && names.is_empty() {
                 return Err(Error::NoRepository { host: reply.host, repository: image.repository().to_owned() });
             }
             let page = reply.json::<Page>("a list of tags")?.tags.unwrap_or_default();
             // The `Link` header is optional, so a full page may be followed by another.
             let last = page.last().filter(|last| page.len() == PAGE_SIZE && !names.contains(*last));
-            let link = headers::next_page_query(&reply.headers).map(str::to_owned);
+            let link = reply.head.next_page_query().map(str::to_owned);
             let next = link.or_else(|| last.map(|last| format!("n={PAGE_SIZE}&last={last}")));
             names.extend(page);
             match next {
@@ -83,8 +91,8 @@ impl Client {
         let mut session = self.session(image)?;
         let name = image.digest().or(image.tag().map(|tag| tag.as_str())).unwrap_or("latest");
         let reply = session.send(&Method::HEAD, &session.url(&format!("manifests/{name}")))?;
-        let digest = reply.headers.get("docker-content-digest").and_then(|value| value.to_str().ok());
-        match reply.status {
+        let digest = reply.head.header("docker-content-digest");
+        match reply.head.status() {
             StatusCode::OK => Ok(Some(Manifest { digest: digest.map(str::to_owned) })),
             StatusCode::NOT_FOUND => Ok(None),
             _ => Err(reply.unexpected()),
@@ -93,13 +101,13 @@ impl Client {
 
     fn session<'a>(&'a self, image: &'a Reference) -> Result<Session<'a>, Error> {
         let registry = self.mirror.clone().map_or_else(|| registry_url(image.api_host()), Ok)?;
-        Ok(Session::new(&self.transport, &self.auth_files, registry, image.repository()))
+        Ok(Session::new(&self.http, &self.auth_files, registry, image.repository()))
     }
 }
 
 fn registry_url(host: &str) -> Result<Url, Error> {
     let with_scheme = |scheme: &str| Url::parse(&format!("{scheme}://{host}")).ok();
-    let url = with_scheme("http").filter(transport::is_loopback).or_else(|| with_scheme("https"));
+    let url = with_scheme("http").filter(is_loopback).or_else(|| with_scheme("https"));
     url.ok_or_else(|| Error::Settings { reason: format!("`{host}` is not a host name") })
 }
 

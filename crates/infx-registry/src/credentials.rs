@@ -5,33 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use infx_config::image::Reference;
-use reqwest::blocking::RequestBuilder;
-use reqwest::header::{AUTHORIZATION, HeaderValue};
+use infx_http::Authorization;
 use serde::Deserialize;
 
 use crate::Error;
-
-/// What goes in the `Authorization` header. It has no `Debug`, so that it cannot be printed.
-#[derive(Clone)]
-pub(crate) enum Secret {
-    Header(HeaderValue),
-    Password { user: String, password: String },
-}
-
-impl Secret {
-    pub(crate) fn header(scheme: &str, value: &str) -> Option<Self> {
-        let mut header = HeaderValue::try_from(format!("{scheme} {}", value.trim())).ok()?;
-        header.set_sensitive(true);
-        (!value.trim().is_empty()).then_some(Self::Header(header))
-    }
-
-    pub(crate) fn sign(&self, request: RequestBuilder) -> RequestBuilder {
-        match self {
-            Self::Header(header) => request.header(AUTHORIZATION, header.clone()),
-            Self::Password { user, password } => request.basic_auth(user, Some(password)),
-        }
-    }
-}
 
 #[derive(Deserialize)]
 struct AuthFile {
@@ -47,14 +24,14 @@ struct Login {
 }
 
 impl Login {
-    fn secret(self) -> Option<Secret> {
-        let encoded = self.auth.and_then(|auth| Secret::header("Basic", &auth));
-        encoded.or_else(|| Some(Secret::Password { user: self.username?, password: self.password? }))
+    fn secret(self) -> Option<Authorization> {
+        let encoded = self.auth.and_then(|auth| Authorization::new("Basic", &auth));
+        encoded.or_else(|| Some(Authorization::password(self.username?, self.password?)))
     }
 }
 
 /// The first login for `host` in these files.
-pub(crate) fn find(files: &[PathBuf], host: &str) -> Result<Option<Secret>, Error> {
+pub(crate) fn find(files: &[PathBuf], host: &str) -> Result<Option<Authorization>, Error> {
     for path in files {
         let mut logins = read(path)?.into_iter().filter(|(key, _)| api_host(key).is_some_and(|key| key == host));
         if let Some(secret) = logins.find_map(|(_, login)| login.secret()) {

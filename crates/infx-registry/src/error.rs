@@ -31,6 +31,22 @@ pub enum Error {
     Protocol { host: String, reason: String },
 }
 
+impl Error {
+    pub(crate) fn of_http(error: infx_http::Error) -> Self {
+        use infx_http::Error as Http;
+        match error {
+            Http::Unreachable { host, reason } => Self::Unreachable { host, reason },
+            Http::Redirects { host } => Self::Unreachable { host, reason: "too many redirects".to_owned() },
+            Http::TooLarge { host, limit } => {
+                Self::Unreachable { host, reason: format!("the answer exceeds {} MiB", limit >> 20) }
+            }
+            Http::RateLimited { host, wait } => Self::RateLimited { host, wait },
+            Http::Server { host, status } => Self::Protocol { host, reason: format!("answered {status}") },
+            other => Self::Settings { reason: other.to_string() },
+        }
+    }
+}
+
 fn advice(logged_in: bool) -> &'static str {
     if logged_in { "that your login is current and may pull it" } else { "run `docker login` if it is private" }
 }

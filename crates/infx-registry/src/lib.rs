@@ -21,13 +21,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod challenge;
 mod client;
 mod credentials;
 mod error;
-mod headers;
+mod reply;
 mod session;
 mod settings;
-mod transport;
 
 pub use client::{Client, Manifest};
 pub use error::Error;

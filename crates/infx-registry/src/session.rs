@@ -2,20 +2,19 @@
 
 use std::path::PathBuf;
 
-use reqwest::{Method, StatusCode, Url};
+use infx_http::{Authorization, Client, Method, StatusCode, Url, host};
 use serde::Deserialize;
 
-use crate::Error;
-use crate::credentials::{self, Secret};
-use crate::headers::Challenge;
-use crate::transport::{self, Reply, Transport};
+use crate::challenge::Challenge;
+use crate::reply::{Reply, is_loopback};
+use crate::{Error, credentials};
 
 pub(crate) struct Session<'a> {
-    transport: &'a Transport,
+    http: &'a Client,
     auth_files: &'a [PathBuf],
     registry: Url,
     repository: &'a str,
-    secret: Option<Secret>,
+    secret: Option<Authorization>,
 }
 
 /// Token services use either name, and often both.
@@ -26,8 +25,8 @@ struct Grant {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(transport: &'a Transport, auth_files: &'a [PathBuf], registry: Url, repository: &'a str) -> Self {
-        Self { transport, auth_files, registry, repository, secret: None }
+    pub(crate) fn new(http: &'a Client, auth_files: &'a [PathBuf], registry: Url, repository: &'a str) -> Self {
+        Self { http, auth_files, registry, repository, secret: None }
     }
 
     /// The address of something in the repository, such as `tags/list`.
@@ -40,17 +39,17 @@ impl<'a> Session<'a> {
 
     /// Sends a request and answers at most one challenge, which also renews a token that has expired.
     pub(crate) fn send(&mut self, method: &Method, url: &Url) -> Result<Reply, Error> {
-        let first = self.transport.send(method, url, self.secret.as_ref())?;
+        let first = Reply::fetch(self.http, method, url, self.secret.as_ref())?;
         if !is_refusal(&first) {
             return Ok(first);
         }
-        let login = credentials::find(self.auth_files, &transport::host(&self.registry))?;
+        let login = credentials::find(self.auth_files, &host(&self.registry))?;
         let denied = Error::Denied {
             host: first.host.clone(),
             repository: self.repository.to_owned(),
             logged_in: login.is_some(),
         };
-        self.secret = match Challenge::of(&first.headers) {
+        self.secret = match Challenge::of(first.head.headers("www-authenticate")) {
             Some(Challenge::Bearer { realm, service, scope }) => {
                 self.token(&self.token_url(&first, &realm, service, scope)?, login.as_ref())?
             }
@@ -58,7 +57,7 @@ impl<'a> Session<'a> {
             None => None,
         };
         let Some(secret) = &self.secret else { return Err(denied) };
-        Some(self.transport.send(method, url, Some(secret))?).filter(|reply| !is_refusal(reply)).ok_or(denied)
+        Some(Reply::fetch(self.http, method, url, Some(secret))?).filter(|reply| !is_refusal(reply)).ok_or(denied)
     }
 
     fn token_url(
@@ -76,25 +75,24 @@ impl<'a> Session<'a> {
     }
 
     /// `None` if the token service refuses.
-    fn token(&self, url: &Url, login: Option<&Secret>) -> Result<Option<Secret>, Error> {
-        let reply = self.transport.send(&Method::GET, url, login)?;
+    fn token(&self, url: &Url, login: Option<&Authorization>) -> Result<Option<Authorization>, Error> {
+        let reply = Reply::fetch(self.http, &Method::GET, url, login)?;
         if is_refusal(&reply) {
             return Ok(None);
         }
         let Grant { token, access_token } = reply.json("a token")?;
-        let secret = [token, access_token].into_iter().flatten().find_map(|token| Secret::header("Bearer", &token));
+        let secret = [token, access_token].into_iter().flatten().find_map(|token| Authorization::new("Bearer", &token));
         secret.map(Some).ok_or_else(|| reply.fault("answered with something other than a token"))
     }
 }
 
 fn is_refusal(reply: &Reply) -> bool {
-    matches!(reply.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+    matches!(reply.head.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
 }
 
 /// A login travels unencrypted only to the host that the user already reaches that way.
 fn is_as_private(realm: &Url, registry: &Url) -> bool {
-    let same_machine =
-        realm.host() == registry.host() || (transport::is_loopback(realm) && transport::is_loopback(registry));
+    let same_machine = realm.host() == registry.host() || (is_loopback(realm) && is_loopback(registry));
     realm.scheme() == "https" || (realm.scheme() == "http" && registry.scheme() == "http" && same_machine)
 }
 
