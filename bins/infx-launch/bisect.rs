@@ -9,8 +9,8 @@ use infx_sweep::{Bisection, Candidate, Conclusion};
 use infx_tools::tags::TagArgs;
 use infx_tools::{Outcome, output};
 
-use crate::judge_args::percent;
-use crate::placing::SetupArgs;
+use crate::fleet_args::FleetArgs;
+use crate::judge_args::{JudgeArgs, percent};
 use crate::signals::Signals;
 
 /// Find the first bad image of a line, by running one point and its gate; started again, it resumes
@@ -46,14 +46,16 @@ pub(crate) struct Args {
     #[command(flatten)]
     tags: TagArgs,
     #[command(flatten)]
-    setup: SetupArgs,
+    judge: JudgeArgs,
+    #[command(flatten)]
+    fleet: FleetArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
-    let tree = args.setup.work_tree()?;
+    let tree = args.fleet.workspace.work_tree()?;
     let rows = vec![crate::job_args::read_row(&args.row, args.index)?];
-    let (launcher, placement) = args.setup.for_rows(&rows, &tree)?;
-    let task = placement.tasks(rows)?.pop().context("the row has no fleet")?;
+    let (launcher, placement) = (args.judge.launcher(&tree)?, args.fleet.place(&tree, rows)?);
+    let task = placement.tasks().pop().context("the row has no fleet")?;
     let tags = args.tags.open()?.list(&args.bad)?;
     let mut bisection = Bisection::new(&launcher, task, &args.good, &args.bad, &tags)?;
     (bisection.close_percent, bisection.failure_is_bad) = (args.close, args.failure_is_bad);

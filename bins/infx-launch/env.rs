@@ -1,7 +1,5 @@
 //! `env`: the variables of one job.
 
-use std::fmt::Write;
-
 use infx_launch::job::Job;
 use infx_tools::{Outcome, output};
 use serde::Serializer;
@@ -38,8 +36,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let job = args.job.job()?;
     match args.format {
         Format::Json => output::print_json_pretty(&Variables(&job))?,
-        Format::Shell => output::print(lines(&job, shell_line))?,
-        Format::Github => output::print(lines(&job, github_line))?,
+        Format::Shell => output::print(job.to_shell())?,
+        Format::Github => output::print(job.to_github_env())?,
     }
     Ok(Outcome::Passed)
 }
@@ -50,27 +48,4 @@ impl serde::Serialize for Variables<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.variables())
     }
-}
-
-fn lines(job: &Job, line: fn(&str, &str) -> String) -> String {
-    job.variables().fold(String::new(), |mut text, (name, value)| {
-        let _ = writeln!(text, "{}", line(name, value));
-        text
-    })
-}
-
-fn shell_line(name: &str, value: &str) -> String {
-    format!("export {name}='{}'", value.replace('\'', r"'\''"))
-}
-
-/// A value with a line break goes between delimiters that it does not contain, so it cannot set another variable.
-fn github_line(name: &str, value: &str) -> String {
-    if !value.contains(['\n', '\r']) {
-        return format!("{name}={value}");
-    }
-    let mut delimiter = String::from("END");
-    while value.contains(&delimiter) {
-        delimiter.push('_');
-    }
-    format!("{name}<<{delimiter}\n{value}\n{delimiter}")
 }

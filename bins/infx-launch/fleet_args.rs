@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
-use infx_config::Settings;
-use infx_launch::{Host, Profile};
+use anyhow::{Context, anyhow, ensure};
+use infx_launch::{FleetError, Fleets, Host, Profile};
+use infx_matrix::Row;
 use infx_source::WorkTree;
-use infx_source::suggest::{did_you_mean, quoted_list};
+use infx_source::suggest::{counted, quoted_list};
+use infx_sweep::Placement;
+use infx_tools::output;
 use infx_tools::root::{RootArgs, path_in};
 
 /// This machine, with the launcher's own environment.
@@ -15,7 +17,7 @@ pub(crate) fn host() -> Host {
 }
 
 /// A path in a variable, unless that is unset or empty.
-pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
+fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
@@ -45,11 +47,11 @@ pub(crate) struct FolderArgs {
 }
 
 impl FolderArgs {
-    pub(crate) fn path(&self, tree: &WorkTree) -> anyhow::Result<String> {
-        Ok(match self.fleets.clone().or_else(|| path_variable("INFX_FLEETS")) {
-            Some(folder) => path_in(tree, &folder),
-            None => Settings::load(tree)?.paths.fleets,
-        })
+    pub(crate) fn fleets<'a>(&self, tree: &'a WorkTree) -> Fleets<'a> {
+        match self.fleets.clone().or_else(|| path_variable("INFX_FLEETS")) {
+            Some(folder) => Fleets::new(tree).in_folder(path_in(tree, &folder)),
+            None => Fleets::new(tree),
+        }
     }
 }
 
@@ -76,31 +78,48 @@ impl FleetArgs {
         self.fleet.is_some() || self.profile.is_some()
     }
 
-    /// The profile that the flags name, or else that of `usual_fleet`.
-    pub(crate) fn profile(&self, tree: &WorkTree, usual_fleet: &str) -> anyhow::Result<Profile> {
-        let mut profile = match &self.profile {
-            Some(file) => Profile::load(tree, &path_in(tree, file))?,
-            None => self.find(tree, self.fleet.as_deref().unwrap_or(usual_fleet))?,
+    /// The repository's fleets, or only the one that the flags name.
+    pub(crate) fn fleets<'a>(&self, tree: &'a WorkTree) -> anyhow::Result<Fleets<'a>> {
+        let all = self.folder.fleets(tree);
+        let fleets = match (&self.profile, &self.fleet) {
+            (Some(file), _) => all.only(Profile::load(tree, &path_in(tree, file))?),
+            (None, Some(fleet)) => all.clone().only(all.profile(fleet).map_err(with_flags)?),
+            (None, None) => all,
         };
-        self.set.iter().try_for_each(|assignment| profile.set(assignment))?;
-        Ok(profile)
+        Ok(self.set.iter().fold(fleets, Fleets::set))
     }
 
-    fn find(&self, tree: &WorkTree, fleet: &str) -> anyhow::Result<Profile> {
-        let folder = self.folder.path(tree)?;
-        if let Some(profile) = Profile::find(tree, &folder, fleet)? {
-            return Ok(profile);
+    /// The profile that the flags name, or else that of `usual_fleet`.
+    pub(crate) fn profile(&self, tree: &WorkTree, usual_fleet: &str) -> anyhow::Result<Profile> {
+        self.fleets(tree)?.profile(usual_fleet).map_err(with_flags)
+    }
+
+    /// Each row on its fleet.
+    pub(crate) fn place(&self, tree: &WorkTree, rows: Vec<Row>) -> anyhow::Result<Placement> {
+        let placement = Placement::new(rows, &self.fleets(tree)?).map_err(|error| match error {
+            infx_sweep::Error::Fleet(error) => with_flags(error),
+            error => error.into(),
+        })?;
+        if placement.left_out() > 0 {
+            output::warning(format_args!("leaving out {} for other fleets", counted(placement.left_out(), "row")));
         }
-        let all = Profile::load_all(tree, &folder)?;
-        let names = || all.iter().map(Profile::name);
-        let help = match did_you_mean(fleet, names()) {
-            _ if all.is_empty() => "write one there, or pass --profile FILE or --fleets DIR".to_owned(),
-            Some(suggestion) => suggestion,
-            None => format!("pass --fleet with one of {}", quoted_list(names())),
-        };
-        if fleet.is_empty() {
-            bail!("no fleet is named, and RUNNER_NAME is not set; {help}");
+        Ok(placement)
+    }
+}
+
+/// Adds the flags that would help.
+pub(crate) fn with_flags(error: FleetError) -> anyhow::Error {
+    const ELSEWHERE: &str = "or pass --profile FILE or --fleets DIR";
+    match &error {
+        FleetError::Unknown { fleet, known, .. } if fleet.is_empty() => {
+            let help = match known.is_empty() {
+                true => format!("write a profile, {ELSEWHERE}"),
+                false => format!("pass --fleet with one of {}", quoted_list(known)),
+            };
+            anyhow!("no fleet is named, and RUNNER_NAME is not set; {help}")
         }
-        bail!("{folder} has no profile for the fleet `{fleet}`; {help}")
+        FleetError::Unknown { known, .. } if known.is_empty() => anyhow!("{error}, {ELSEWHERE}"),
+        FleetError::NoProfiles { .. } => anyhow!("{error}, or pass --fleets DIR"),
+        _ => error.into(),
     }
 }

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use infx_results::Results;
+use anyhow::Context;
 use infx_results::compare::Noise;
-use infx_results::gate::Gate;
-use infx_source::{Git, WorkTree};
+use infx_source::WorkTree;
 use infx_sweep::Launcher;
-use infx_tools::thresholds;
+
+use crate::fleet_args::host;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Judging")]
@@ -29,18 +28,11 @@ pub(crate) struct JudgeArgs {
 
 impl JudgeArgs {
     pub(crate) fn launcher(&self, tree: &WorkTree) -> anyhow::Result<Launcher> {
-        let mut launcher = Launcher::new(tree.root(), crate::fleet_args::host());
-        launcher.gate = Gate::new(thresholds::read(self.thresholds.as_deref(), &[tree.root()])?);
+        let mut launcher = Launcher::for_repository(tree.root(), host(), self.thresholds.as_deref())?;
         if let Some(path) = &self.baseline {
-            let baseline = Results::read(path).context("cannot use the baseline")?;
-            baseline.damage().clone().or_value(())?;
-            ensure!(!baseline.is_empty(), "the baseline {} has no results", path.display());
-            launcher.baseline = Some(baseline);
+            launcher = launcher.with_baseline(path).context("cannot use the baseline")?;
         }
-        launcher.far_below_percent = self.far_below;
-        launcher.noise = self.noise;
-        // A repository need not be in git.
-        launcher.commit = Git::new(tree.root()).commit("HEAD").map(|id| id.to_string()).unwrap_or_default();
+        (launcher.far_below_percent, launcher.noise) = (self.far_below, self.noise);
         Ok(launcher)
     }
 }

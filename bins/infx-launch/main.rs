@@ -10,7 +10,6 @@ mod image;
 mod job_args;
 mod judge_args;
 mod legs;
-mod placing;
 mod plan;
 mod plan_all;
 mod run;

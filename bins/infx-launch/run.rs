@@ -1,15 +1,11 @@
 //! `run`: one job, from its plan to its verdict.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use infx_launch::{Event, Record, Stream, Verdict};
-use infx_source::{Findings, WorkTree};
+use infx_launch::{Event, Record, RecordError, Stream, Verdict};
+use infx_source::Findings;
 use infx_tools::{Outcome, findings, output};
-use rustix::fs::{Access, access};
 
-use crate::cleanup::live_records;
 use crate::fleet_args::host;
 use crate::plan::LaunchArgs;
 use crate::signals::Signals;
@@ -45,13 +41,17 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let (tree, host) = (args.launch.fleet.workspace.work_tree()?, host());
     let beside_results = args.launch.results_folder(&tree)?.join(Record::FILE_NAME);
-    set_earlier_record_aside(args.record.as_ref().unwrap_or(&beside_results));
+    Record::rename_if_finished(args.record.as_ref().unwrap_or(&beside_results));
     let plan = args.launch.plan(&tree, &host).map_err(as_config_failure)?;
     let signals = Signals::watch()?;
-    let live = args.record.clone().map_or_else(|| new_live_record(&tree), Ok)?;
-    let record = plan.run(&host, &live, &signals.cancel, &mut show)?;
-    let path = if args.record.is_some() { &live } else { move_record(&record, &live, &beside_results) };
-    report(&record, path);
+    let (record, path) = match args.record {
+        Some(path) => (plan.run(&host, &path, &signals.cancel, &mut show)?, path),
+        None => plan.run_in_workspace(&host, &signals.cancel, &mut show).map_err(|error| match error {
+            RecordError::NoStateFolder => anyhow::anyhow!("{error}: pass --record FILE"),
+            error => error.into(),
+        })?,
+    };
+    report(&record, &path);
     Ok(match record.verdict {
         Some(Verdict::Passed) => Outcome::Passed,
         Some(Verdict::Config) => Outcome::Code(CONFIG_FAILED),
@@ -60,23 +60,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
         Some(Verdict::Cancelled) => Outcome::Code(signals.exit_code()),
         _ => Outcome::Failed,
     })
-}
-
-/// An earlier run's verdict must not be taken for that of a run that is refused or killed.
-fn set_earlier_record_aside(path: &Path) {
-    if Record::read(path).is_ok_and(|earlier| earlier.is_settled()) {
-        let _ = fs::rename(path, path.with_extension("old"));
-    }
-}
-
-/// Outside the workspace if possible: the next checkout wipes that, and `cleanup` may come after it.
-fn new_live_record(tree: &WorkTree) -> anyhow::Result<PathBuf> {
-    let is_writable = |folder: &PathBuf| fs::create_dir_all(folder).is_ok() && access(folder, Access::WRITE_OK).is_ok();
-    let folder = live_records(tree).into_iter().find(is_writable);
-    let folder =
-        folder.context("neither the home folder nor the workspace can hold the run's record: pass --record FILE")?;
-    let started = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
-    Ok(folder.join(format!("{started}-{}.json", std::process::id())))
 }
 
 /// Findings usually exit 1, which here would blame the benchmark.
@@ -99,18 +82,6 @@ pub(crate) fn show(event: Event<'_>) {
         Event::Progress(message) => output::note(message),
         _ => {}
     }
-}
-
-/// Returns where the record now is. One that still holds something also stays where `cleanup` looks.
-fn move_record<'a>(record: &Record, live: &'a Path, target: &'a Path) -> &'a Path {
-    if let Err(error) = record.write(target) {
-        output::warning(format_args!("{:#}", anyhow::Error::from(error)));
-        return live;
-    }
-    if record.is_settled() {
-        let _ = fs::remove_file(live);
-    }
-    target
 }
 
 fn report(record: &Record, path: &Path) {

@@ -4,15 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use infx_config::Settings;
-use infx_matrix::Row;
-use infx_matrix::priority::{Context, Policy, Prioritizer};
 use infx_results::compare::Comparison;
-use infx_source::{Files, WorkTree};
 use infx_sweep::{Order, Standing, Summary, Sweep};
 use infx_tools::{Outcome, output};
 
-use crate::placing::SetupArgs;
+use crate::fleet_args::FleetArgs;
+use crate::judge_args::JudgeArgs;
 use crate::signals::Signals;
 use crate::sweep_progress::ProgressView;
 
@@ -53,23 +50,24 @@ pub(crate) struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    setup: SetupArgs,
+    judge: JudgeArgs,
+    #[command(flatten)]
+    fleet: FleetArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
-    let tree = args.setup.work_tree()?;
+    let tree = args.fleet.workspace.work_tree()?;
     let mut rows = crate::job_args::read_rows(&args.input)?;
     rows.retain(|row| !args.no_evals || !row.is_eval_only());
     ensure!(!rows.is_empty(), "there are no jobs in {}", args.input.display());
-    prioritize(&mut rows, &tree)?;
 
-    let (launcher, placement) = args.setup.for_rows(&rows, &tree)?;
+    let (launcher, placement) = (args.judge.launcher(&tree)?, args.fleet.place(&tree, rows)?);
     let mut order = Order::default();
     (order.at_once, order.canary, order.fail_fast, order.retry_failed) =
         (args.jobs, !args.no_canary, args.fail_fast, args.retry_failed);
     // Only a dry run may lack the folder.
     let out = args.out.unwrap_or_else(|| tree.root().join("sweep"));
-    let mut sweep = Sweep::plan(&launcher, placement.tasks(rows)?, order, &out)?;
+    let mut sweep = Sweep::plan(&launcher, placement.tasks(), order, &out)?;
     sweep.history = args.history;
     sweep.warnings().iter().for_each(output::warning);
     if args.dry_run {
@@ -90,15 +88,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
         true => Outcome::Code(signals.exit_code()),
         false => Outcome::failed_if(!summary.passed() || (has_regression && args.fail_on_regression)),
     })
-}
-
-/// Gives rows that have no priority the one of the repository's policy, if there is a policy.
-fn prioritize(rows: &mut [Row], tree: &WorkTree) -> anyhow::Result<()> {
-    let Some(source) = tree.optional_source(&Settings::load(tree)?.paths.priority)? else { return Ok(()) };
-    let (policy, context) = (Policy::parse(source)?, Context::default());
-    let prioritizer = Prioritizer::new(&policy, &context)?;
-    rows.iter_mut().for_each(|row| row.priority = row.priority.or_else(|| Some(prioritizer.score(row))));
-    Ok(())
 }
 
 fn print_order(sweep: &Sweep<'_>) -> anyhow::Result<Outcome> {

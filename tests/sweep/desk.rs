@@ -44,6 +44,7 @@ impl Desk {
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = self.sandbox.command("infx-launch");
         command.args(line.split_whitespace()).args(["--root", "repo"]).env("NOTES", self.sandbox.path("notes"));
+        command.env("XDG_STATE_HOME", self.sandbox.path("state"));
         command.envs(std::env::var_os("SLURM_CONF").map(|file| ("SLURM_CONF", file)));
         command
     }

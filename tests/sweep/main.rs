@@ -8,6 +8,7 @@ mod launching;
 mod support;
 
 mod bisect;
+mod cleanup;
 mod demo;
 mod desk;
 mod judging;

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::desk::{Desk, hang_once_at};
-use crate::launching::tool;
+use crate::launching::{tool, wait_until};
 use crate::support::{Ran, Sandbox};
 
 const SLURM: &str = "--set scheduler.kind=slurm --set scheduler.partition=gpu --set scheduler.exclusive=true";
@@ -35,6 +35,20 @@ fn slurm_sweep_killed_midway_gets_each_point_exactly_once() {
     assert!(finished.iter().all(|conc| started.iter().filter(|other| *other == conc).count() == 1), "{started:?}");
     assert_eq!(desk.counted("out", "conc"), json!(concs));
     assert_eq!((desk.history("out/history.jsonl").len(), queue()), (concs.len(), String::new()));
+}
+
+#[test]
+#[ignore = "needs a lab"]
+fn slurm_queue_is_empty_after_a_killed_sweep_and_a_bare_cleanup() {
+    let desk = Desk::new(&[1, 2, 3, 4, 5, 6], "exec sleep 600");
+    let sweep = desk.start(&format!("sweep rows.json --out out -j 6 --no-canary {SLURM}"));
+    // The lab has four nodes, so two of the jobs still wait for one.
+    let has_started = || desk.sandbox.read("notes/started").lines().count() == 4;
+    wait_until("four running and two waiting jobs", || has_started() && queue().lines().count() == 6);
+    sweep.signal(Signal::KILL);
+    assert_ne!(queue(), "");
+    Ran::of(&mut desk.command("cleanup")).exits(0).reports("cleaned up after 6 runs");
+    assert_eq!(queue(), "");
 }
 
 #[test]

@@ -1,17 +1,19 @@
 //! Comparing a profile with the cluster, without queueing anything.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use infx_source::suggest::{counted, did_you_mean, quoted_list};
 use infx_source::{Diagnostic, Findings, Location, Severity};
 
+use crate::host::Host;
+use crate::process::login::{CommandError, Login};
+use crate::profile::Profile;
 use crate::profile::merge::Merged;
 use crate::profile::model::{self, ContainerKind, ImportOn, SchedulerKind, Settings, Visible, entries, items};
 use crate::profile::template::{Piece, pieces};
 use crate::profile::values::Span;
-use crate::run::login::Login;
-use crate::slurm::{self, Node};
-use crate::{Host, Profile};
+use crate::slurm::{self, Node, SlurmError};
 
 /// Node states in which Slurm starts no job.
 const UNUSABLE: [&str; 6] = ["down", "drain", "fail", "inval", "maint", "future"];
@@ -25,14 +27,14 @@ impl Profile {
         let nodes = std::cell::OnceCell::new();
         let mut answers = std::collections::HashMap::new();
         let mut ask = |argv: Vec<String>| {
-            answers.entry(argv).or_insert_with_key(|argv| login.answer(login.command(argv))).clone()
+            answers.entry(argv).or_insert_with_key(|argv| login.output(login.command(argv)).map_err(Rc::new)).clone()
         };
         for rule in std::iter::once(None).chain(self.rules().into_iter().map(Some)) {
             match self.resolve(rule.as_slice()) {
                 Ok((settings, merged)) => {
                     let (settings, merged, findings) = (&settings, &merged, &mut findings);
-                    let mut visit = Visit { profile: self, host, settings, merged, ask: &mut ask, findings };
-                    visit.check(&|| nodes.get_or_init(|| slurm::nodes(&login).map_err(|error| error.to_string())));
+                    let mut checkup = Checkup { profile: self, host, settings, merged, ask: &mut ask, findings };
+                    checkup.check(&|| nodes.get_or_init(|| slurm::nodes(&login)));
                 }
                 Err(more) => findings.extend(more),
             }
@@ -41,23 +43,23 @@ impl Profile {
     }
 }
 
-/// One look at one variant of the settings.
-struct Visit<'a> {
+/// The checks of one variant of the settings: the profile alone, or under one rule.
+struct Checkup<'a> {
     profile: &'a Profile,
     host: &'a Host,
     settings: &'a Settings,
     merged: &'a Merged<'a>,
-    ask: &'a mut dyn FnMut(Vec<String>) -> Result<String, String>,
+    ask: &'a mut dyn FnMut(Vec<String>) -> Result<String, Rc<CommandError>>,
     findings: &'a mut Findings,
 }
 
-impl Visit<'_> {
-    fn check<'n>(&mut self, nodes: &dyn Fn() -> &'n Result<Vec<Node>, String>) {
+impl Checkup<'_> {
+    fn check<'n>(&mut self, nodes: &dyn Fn() -> &'n Result<Vec<Node>, SlurmError>) {
         let scheduler = self.settings.scheduler.as_ref().filter(|section| section.kind == Some(SchedulerKind::Slurm));
         if let Some(scheduler) = scheduler {
             match nodes() {
                 Ok(nodes) => self.check_slurm(scheduler, nodes),
-                Err(error) => return self.error("slurm-unreachable", &["scheduler", "kind"], error.clone(), None),
+                Err(error) => return self.error("slurm-unreachable", &["scheduler", "kind"], error.to_string(), None),
             }
         }
         self.settings.container.iter().for_each(|container| self.check_container(container, scheduler.is_none()));
@@ -193,7 +195,7 @@ impl Visit<'_> {
                     .extend(value.flatten().filter(|value| !value.is_empty()).map(|value| format!("--{name}={value}"))),
             }
         }
-        let Err(error) = (self.ask)(argv) else { return };
+        let Some(error) = (self.ask)(argv).err().map(|error| error.to_string()) else { return };
         // The trial asks for no GPU, which some sites refuse, so another cause may not touch a real job.
         let key = ["account", "qos"].into_iter().find(|key| error.to_lowercase().contains(key));
         let severity = if key.is_some() { Severity::Error } else { Severity::Warning };
@@ -210,7 +212,7 @@ impl Visit<'_> {
                     container.command.as_ref().map(|words| words.iter().map(|word| self.known(word)).collect());
                 let Some(engine) = stated.unwrap_or(Some(usual)) else { return };
                 if let Err(error) = (self.ask)([engine, vec!["ps".into(), "--quiet".into()]].concat()) {
-                    self.error("engine-unreachable", &route, error, None);
+                    self.error("engine-unreachable", &route, error.to_string(), None);
                 }
             }
             ContainerKind::Pyxis => {
@@ -233,8 +235,7 @@ impl Visit<'_> {
     }
 
     fn check_importer(&mut self, program: &str) {
-        let mut folders = std::env::split_paths(self.host.variable("PATH").unwrap_or_default());
-        if !folders.any(|folder| folder.join(program).is_file()) {
+        if !self.host.has_program(program) {
             let message = format!("an import on this machine needs `{program}`, which is not on PATH");
             self.error("program-missing", &["container", "cache", "import_on"], message, None);
         }

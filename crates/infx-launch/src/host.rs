@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::path::Path;
 use std::process::Command;
 
 use jiff::civil::Date;
@@ -40,6 +41,16 @@ impl Host {
     /// The value of an inherited variable, unless it is unset or empty.
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.environment.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    /// The same, for a variable that holds a path.
+    pub(crate) fn path(&self, name: &str) -> Option<&Path> {
+        self.environment.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
+    }
+
+    /// Whether a program is on `PATH`.
+    pub(crate) fn has_program(&self, name: &str) -> bool {
+        std::env::split_paths(self.variable("PATH").unwrap_or_default()).any(|folder| folder.join(name).is_file())
     }
 
     pub(crate) fn user(&self) -> String {

@@ -27,6 +27,7 @@
 //! let (host, workspace) = (Host::new(std::env::vars_os()), tempfile::tempdir()?);
 //!
 //! let plan = Request::new(&job, &profile, &host, workspace.path()).plan()?;
+//! assert_eq!(plan.commands()[0].argv()[..2], ["sh", "-c"]);
 //! let record = plan.run(&host, &workspace.path().join(Record::FILE_NAME), &Cancel::new(), &mut |_| {})?;
 //!
 //! assert!(record.passed());
@@ -34,21 +35,47 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod doctor;
-mod host;
-pub mod job;
-mod plan;
-mod profile;
-mod run;
-mod scratch;
-mod script;
-pub mod sglang;
-mod slurm;
-mod srt;
-mod submit;
+// Without `run`, much of what a plan holds is never read.
+#![cfg_attr(not(feature = "run"), allow(dead_code))]
+
+// Each module imports only those above it in this list.
 mod text;
 
+pub mod job;
+
+mod host;
+
+mod process;
+
+mod slurm;
+
+mod profile;
+
+mod plan;
+
+#[cfg(feature = "run")]
+mod run;
+
+mod drivers;
+
+mod doctor;
+#[cfg(feature = "run")]
+mod execute;
+mod fleets;
+mod launch;
+mod plan_all;
+mod rule_names;
+
+pub use drivers::sglang;
+pub use fleets::{FleetError, Fleets};
 pub use host::Host;
-pub use plan::{ImageChoice, Plan, PlanError, Request};
+pub use launch::Plan;
+pub use plan::{Command, ImageChoice, PlanError, Request};
+pub use plan_all::{PlanSummary, RowPlan};
 pub use profile::Profile;
-pub use run::{Attempt, Cancel, Cleaned, Event, Phase, Record, RecordError, Stream, Verdict, cleanup};
+pub use rule_names::RULES;
+#[cfg(feature = "run")]
+pub use run::{
+    Attempt, Cancel, Cleaned, CleanupSummary, Event, Phase, Record, RecordError, Stream, Verdict, cleanup, cleanup_all,
+    state_folders,
+};

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::{Serialize, Serializer};
 
-/// A value that stays symbolic in a plan.
+/// A value that is known only while the job runs. A plan shows it as `{name}`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Late {
+pub(crate) enum Deferred {
     JobId,
     RunId,
     Port,
@@ -24,7 +24,7 @@ pub(crate) enum Late {
     Driver(String),
 }
 
-impl fmt::Display for Late {
+impl fmt::Display for Deferred {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::JobId => "job_id",
@@ -43,10 +43,10 @@ impl fmt::Display for Late {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Part {
     Literal(String),
-    Late(Late),
+    Deferred(Deferred),
 }
 
-/// Literal text and [`Late`] values. The two are kept apart, so braces in a job's own values mean nothing.
+/// Literal text and [`Deferred`] values. The two are kept apart, so braces in a job's own values mean nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Text(Vec<Part>);
 
@@ -90,17 +90,17 @@ impl Text {
         }
     }
 
-    pub(crate) fn mentions(&self, wanted: &Late) -> bool {
-        self.0.iter().any(|part| matches!(part, Part::Late(late) if late == wanted))
+    pub(crate) fn mentions(&self, wanted: &Deferred) -> bool {
+        self.0.iter().any(|part| matches!(part, Part::Deferred(deferred) if deferred == wanted))
     }
 
-    /// The text with every late value filled in, or the first that `value` does not know.
-    pub(crate) fn fill<S: AsRef<str>>(&self, value: impl Fn(&Late) -> Option<S>) -> Result<String, &Late> {
+    /// The text with every deferred value filled in, or the first that `value` does not know.
+    pub(crate) fn fill<S: AsRef<str>>(&self, value: impl Fn(&Deferred) -> Option<S>) -> Result<String, &Deferred> {
         let mut filled = String::new();
         for part in &self.0 {
             match part {
                 Part::Literal(text) => filled.push_str(text),
-                Part::Late(late) => filled.push_str(value(late).ok_or(late)?.as_ref()),
+                Part::Deferred(deferred) => filled.push_str(value(deferred).ok_or(deferred)?.as_ref()),
             }
         }
         Ok(filled)
@@ -131,9 +131,9 @@ impl From<&Path> for Text {
     }
 }
 
-impl From<Late> for Text {
-    fn from(late: Late) -> Self {
-        Self(vec![Part::Late(late)])
+impl From<Deferred> for Text {
+    fn from(deferred: Deferred) -> Self {
+        Self(vec![Part::Deferred(deferred)])
     }
 }
 
@@ -147,7 +147,7 @@ impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|part| match part {
             Part::Literal(text) => f.write_str(text),
-            Part::Late(late) => write!(f, "{{{late}}}"),
+            Part::Deferred(deferred) => write!(f, "{{{deferred}}}"),
         })
     }
 }
@@ -163,12 +163,13 @@ pub(crate) fn command_line<W: ToString>(words: &[W]) -> String {
     words.iter().map(|word| quoted(&word.to_string())).collect::<Vec<_>>().join(" ")
 }
 
+/// A word as one would type it. `--flag=value` and `{placeholder}` stay bare, so that a plan is easy to read.
 pub(crate) fn quoted(word: &str) -> String {
     let is_plain = |character: char| character.is_alphanumeric() || "-_./:=,+@%#{}".contains(character);
     if !word.is_empty() && !word.starts_with('#') && word.chars().all(is_plain) {
         word.to_owned()
     } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
+        shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
     }
 }
 
@@ -178,9 +179,9 @@ mod tests {
 
     #[test]
     fn braces_in_a_value_are_not_filled() {
-        let text = text!["{job_id}", "-", Late::JobId];
+        let text = text!["{job_id}", "-", Deferred::JobId];
         assert_eq!(text.fill(|_| Some("7")).unwrap(), "{job_id}-7");
-        assert_eq!(text.fill(|_| None::<&str>), Err(&Late::JobId));
+        assert_eq!(text.fill(|_| None::<&str>), Err(&Deferred::JobId));
         assert_eq!(text!["a", "", "b"].as_literal(), Some("ab"));
     }
 }

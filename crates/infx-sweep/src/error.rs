@@ -25,6 +25,19 @@ pub enum Error {
     #[error("{} {reason}", path.display())]
     #[non_exhaustive]
     Folder { path: PathBuf, reason: String },
+    /// The thresholds could not be read.
+    #[error("cannot use the thresholds")]
+    Thresholds(#[source] infx_results::Error),
+    /// The baseline at `path` has no results.
+    #[error("{} has no results", path.display())]
+    #[non_exhaustive]
+    EmptyBaseline { path: PathBuf },
+    /// A row's fleet has no profile to use.
+    #[error(transparent)]
+    Fleet(#[from] infx_launch::FleetError),
+    /// The one fleet that was chosen serves none of the rows.
+    #[error("no row has a label that this fleet's runners carry")]
+    NoRowForFleet,
     /// What was asked for cannot be done.
     #[error("{0}")]
     Refused(String),

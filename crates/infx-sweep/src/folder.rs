@@ -17,8 +17,8 @@ const VERSION: u32 = 1;
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Purpose {
-    Sweep { jobs: Vec<Placed> },
-    Bisection { job: Placed },
+    Sweep { jobs: Vec<StoredTask> },
+    Bisection { job: StoredTask },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -66,12 +66,12 @@ impl Folder {
 
 /// A task, without what may differ between two plans of it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Placed {
+pub(crate) struct StoredTask {
     fleet: String,
     row: Row,
 }
 
-impl From<&Task<'_>> for Placed {
+impl From<&Task<'_>> for StoredTask {
     fn from(task: &Task<'_>) -> Self {
         let mut row = task.row.clone();
         (row.origin, row.priority) = (None, None);

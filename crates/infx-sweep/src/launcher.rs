@@ -9,7 +9,8 @@ use infx_launch::{Cancel, Cleaned, Event, Host, Plan, PlanError, Profile, Record
 use infx_matrix::Row;
 use infx_results::Results;
 use infx_results::compare::Noise;
-use infx_results::gate::{Gate, Thresholds};
+use infx_results::gate::{Gate, THRESHOLDS_FILE, Thresholds};
+use infx_source::Git;
 
 use crate::{Error, Run};
 
@@ -73,8 +74,17 @@ impl Launch<'_> {
     }
 
     fn refused(&self, source: PlanError) -> Error {
-        Error::Plan { job: crate::sweep::describe(&self.task.row), others: 0, source }
+        Error::Plan { job: describe(&self.task.row), others: 0, source }
     }
+}
+
+/// A row in a few words, for messages.
+fn describe(row: &Row) -> String {
+    let deployment = &row.deployment;
+    format!(
+        "{} {} {} {} conc {} on {}",
+        row.exp_name, deployment.precision, deployment.framework, deployment.nodes, row.conc, deployment.runner
+    )
 }
 
 impl Launcher {
@@ -92,6 +102,30 @@ impl Launcher {
         }
     }
 
+    /// A launcher for the repository at this absolute path, with its commit if it is in git.
+    ///
+    /// It gates by the `thresholds` file, or else by the repository's usual one, if it has that.
+    pub fn for_repository(workspace: impl Into<PathBuf>, host: Host, thresholds: Option<&Path>) -> Result<Self, Error> {
+        let mut launcher = Self::new(workspace, host);
+        // A dangling link counts as there, so that it is an error and not a run without gates.
+        let usual = Some(launcher.workspace.join(THRESHOLDS_FILE)).filter(|file| file.symlink_metadata().is_ok());
+        if let Some(file) = thresholds.or(usual.as_deref()) {
+            launcher.gate = Gate::new(Thresholds::read(file).map_err(Error::Thresholds)?);
+        }
+        launcher.commit = Git::new(&launcher.workspace).commit("HEAD").map(|id| id.to_string()).unwrap_or_default();
+        Ok(launcher)
+    }
+
+    /// Reads the baseline: a sweep's folder, any folder of results, or a file. It must be whole, and not empty.
+    pub fn with_baseline(self, path: &Path) -> Result<Self, Error> {
+        let baseline = Results::read(path)?;
+        baseline.damage().clone().or_value(())?;
+        if baseline.is_empty() {
+            return Err(Error::EmptyBaseline { path: path.to_owned() });
+        }
+        Ok(Self { baseline: Some(baseline), ..self })
+    }
+
     pub(crate) fn plan(&self, launch: &Launch<'_>) -> Result<Plan, Error> {
         let job = launch.job().map_err(|error| launch.refused(error))?;
         let mut request =
@@ -106,14 +140,14 @@ impl Launcher {
     }
 
     /// The run that has finished in this launch's folder. What a killed launcher held there is given back.
-    pub(crate) fn finished(&self, launch: &Launch<'_>, say: &mut dyn FnMut(&str)) -> Result<Option<Run>, Error> {
+    pub(crate) fn finished(&self, launch: &Launch<'_>, on_note: &mut dyn FnMut(&str)) -> Result<Option<Run>, Error> {
         let path = launch.folder.join(Record::FILE_NAME);
         if !path.exists() {
             return Ok(None);
         }
         let mut on_event = |event: Event<'_>| {
             if let Event::Progress(message) | Event::Warning(message) = event {
-                say(message);
+                on_note(message);
             }
         };
         let cleaned = infx_launch::cleanup(&path, &self.host, &mut on_event).map_err(|error| match error {
@@ -136,9 +170,9 @@ impl Launcher {
         &self,
         launch: &Launch<'_>,
         cancel: &Cancel,
-        say: &mut dyn FnMut(&str),
+        on_note: &mut dyn FnMut(&str),
     ) -> Result<Option<Run>, Error> {
-        self.run_planned(launch, &self.plan(launch)?, cancel, say)
+        self.run_planned(launch, &self.plan(launch)?, cancel, on_note)
     }
 
     /// [`run`](Self::run), with the plan already made for this launch.
@@ -147,13 +181,13 @@ impl Launcher {
         launch: &Launch<'_>,
         plan: &Plan,
         cancel: &Cancel,
-        say: &mut dyn FnMut(&str),
+        on_note: &mut dyn FnMut(&str),
     ) -> Result<Option<Run>, Error> {
         if cancel.is_cancelled() {
             return Ok(None);
         }
         let folder = &launch.folder;
-        set_aside(folder)?;
+        rename_earlier_run(folder)?;
         let start = || fs::create_dir_all(folder).and_then(|()| fs::write(commit_file_of(folder), &self.commit));
         start().map_err(Error::writing(folder))?;
         let log_path = log_of(folder);
@@ -162,7 +196,7 @@ impl Launcher {
         let mut on_event = |event: Event<'_>| match event {
             Event::Output(_, line) => drop(log.write_all(format!("{line}\n").as_bytes())),
             Event::Progress(message) => drop(log.write_all(format!("note: {message}\n").as_bytes())),
-            Event::Warning(message) => say(message),
+            Event::Warning(message) => on_note(message),
             _ => {}
         };
         let record = plan.run(&self.host, &folder.join(Record::FILE_NAME), cancel, &mut on_event)?;
@@ -175,18 +209,18 @@ impl Launcher {
         launch: &Launch<'_>,
         earlier: &Run,
         cancel: &Cancel,
-        say: &mut dyn FnMut(&str),
+        on_note: &mut dyn FnMut(&str),
     ) -> Result<Option<Run>, Error> {
         if earlier.record.attempts.last().is_some_and(|attempt| attempt.job_id.is_some()) {
             let moved = Launch { avoid: earlier.record.nodes(), folder: launch.folder.clone(), ..*launch };
-            match self.run(&moved, cancel, say)? {
+            match self.run(&moved, cancel, on_note)? {
                 // The same job has run before, so what Slurm refuses now is the exclusion.
                 Some(refused) if refused.record.verdict == Some(Verdict::Config) => {}
                 other => return Ok(other),
             }
         }
-        say("the fleet has no other node, so it runs on the same one");
-        self.run(launch, cancel, say)
+        on_note("the fleet has no other node, so it runs on the same one");
+        self.run(launch, cancel, on_note)
     }
 
     fn conclude(&self, launch: &Launch<'_>, record: Record) -> Result<Option<Run>, Error> {
@@ -199,7 +233,7 @@ impl Launcher {
 }
 
 /// Moves an earlier run out of the way, so that nothing of it is taken for a result. The latest is kept.
-pub(crate) fn set_aside(run_folder: &Path) -> Result<(), Error> {
+pub(crate) fn rename_earlier_run(run_folder: &Path) -> Result<(), Error> {
     if !run_folder.exists() {
         return Ok(());
     }

@@ -43,6 +43,6 @@ mod sweep;
 pub use bisect::{Bisection, Candidate, Conclusion, Quality};
 pub use error::Error;
 pub use launcher::{Launcher, Task};
-pub use placement::{fleets_for, is_for_fleet};
+pub use placement::{Placement, fleets_for, is_for_fleet};
 pub use run::Run;
 pub use sweep::{Event, Job, Order, Progress, Standing, Summary, Sweep};

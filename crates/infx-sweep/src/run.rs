@@ -88,7 +88,7 @@ impl Run {
     }
 
     /// Records a failed run as cancelled, so that it is repeated.
-    pub(crate) fn disown(mut self) -> Result<(), Error> {
+    pub(crate) fn mark_cancelled(mut self) -> Result<(), Error> {
         self.record.verdict = Some(infx_launch::Verdict::Cancelled);
         Ok(self.record.write(&self.folder.join(Record::FILE_NAME))?)
     }

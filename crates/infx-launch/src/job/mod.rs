@@ -24,6 +24,7 @@
 
 mod environment;
 mod expected;
+mod export;
 mod names;
 mod result_name;
 mod row;
@@ -32,7 +33,7 @@ mod script;
 use indexmap::IndexMap;
 
 pub(crate) use expected::{ARTIFACTS, Expected, from_python_json};
-pub(crate) use names::SECRETS;
+pub(crate) use names::{SECRETS, is_name};
 pub(crate) use result_name::check_file_name;
 pub use row::{Dispatch, Lane};
 pub use script::{ScriptName, fleet_of, hardware_of};

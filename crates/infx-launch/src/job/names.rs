@@ -39,3 +39,9 @@ pub(super) fn describes_a_job(name: &str) -> bool {
         _ => [OF_A_ROW, OPTIONAL, OF_A_NIGHTLY_LEG].iter().any(|names| listed(names, name)),
     }
 }
+
+/// Whether a shell accepts this as the name of a variable.
+pub(crate) fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}

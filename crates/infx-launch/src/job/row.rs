@@ -4,8 +4,7 @@ use indexmap::IndexMap;
 use infx_config::{Parallelism, Worker};
 use infx_matrix::{Load, MultiNode, Nodes, Row};
 
-use super::{Job, JobError, SECRETS, names, result_name, script};
-use crate::profile::values::is_name;
+use super::{Job, JobError, SECRETS, is_name, names, result_name, script};
 
 const CONSTANTS: [(&str, &str); 4] = [
     ("RANDOM_RANGE_RATIO", "0.8"),
@@ -14,12 +13,11 @@ const CONSTANTS: [(&str, &str); 4] = [
     ("SWEBENCH_USE_MODAL", "true"),
 ];
 
-const SINGLE_NODE_CONSTANTS: [(&str, &str); 5] = [
+const SINGLE_NODE_CONSTANTS: [(&str, &str); 4] = [
     ("HF_HUB_CACHE", "/mnt/hf_hub_cache/"),
     ("RESULT_DIR", "/workspace/results"),
     ("AIPERF_FAILED_REQUEST_THRESHOLD", "0.10"),
     ("GITHUB_STEP_SUMMARY", ""),
-    ("SALLOC_EXCLUDE", "b300-005,b300-006"),
 ];
 
 /// The part of a sweep that a job runs in. The row alone does not decide whether it runs an eval.

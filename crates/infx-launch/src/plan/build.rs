@@ -5,18 +5,23 @@ use std::time::Duration;
 use infx_source::{Diagnostic, Findings, WorkTree};
 
 use super::container::{Container, Mount};
+use super::driver::Outline;
 use super::planner::Planner;
 use super::scheduler::Scheduler;
 use super::show::{AppliedRule, Setting};
-use super::{ImageChoice, ModelSearch, Plan, PlanError, Request, Transfer, driver};
+use super::{ImageChoice, JobPlan, ModelSearch, PlanError, Request, Transfer};
 use crate::job::Expected;
 use crate::profile::Rule;
+use crate::profile::driver::DriverSection;
 use crate::profile::model::{ContainerKind, SchedulerKind};
 use crate::profile::values::Span;
 
 const USUAL_RESULT_WAIT: Duration = Duration::from_secs(60);
 
-pub(super) fn plan(request: &Request<'_>) -> Result<Plan, PlanError> {
+/// Plans the driver's part of a job, and returns its outline with whatever will run it.
+pub(crate) type PlanDriver<D> = fn(&mut Planner<'_>, &DriverSection) -> Result<(Outline, D), PlanError>;
+
+pub(crate) fn build<D>(request: &Request<'_>, plan_driver: PlanDriver<D>) -> Result<(JobPlan, D), PlanError> {
     let Request { job, profile, host, workspace, .. } = *request;
     let own_image = || ImageChoice { name: job.image().to_owned(), reason: "the job's IMAGE".into() };
     let image = request.image.clone().unwrap_or_else(own_image);
@@ -25,7 +30,7 @@ pub(super) fn plan(request: &Request<'_>) -> Result<Plan, PlanError> {
     refuse_if_rejected(&rules, profile.name())?;
     let (settings, merged) = profile.resolve(&rules)?;
     let on_disk = WorkTree::new(workspace);
-    let planner = Planner {
+    let mut planner = Planner {
         job,
         host,
         profile,
@@ -47,12 +52,18 @@ pub(super) fn plan(request: &Request<'_>) -> Result<Plan, PlanError> {
         warnings: Vec::new(),
     };
     let declared = planner.declared_secrets();
-    let plan = planner.finish(&rules)?;
+    planner.check_folders()?;
+    planner.check_kinds()?;
+    let default = DriverSection::default();
+    let section = settings.driver.as_ref().unwrap_or(&default);
+    let (outline, driver) = plan_driver(&mut planner, section)?;
+    planner.plan_collection(section)?;
+    let plan = planner.finish(outline, &rules)?;
     match host.named_secrets(&declared).find(|(_, value)| plan.shows(value)) {
         Some((name, _)) => Err(PlanError::Refused(format!(
             "an argument or a setting holds the value of the secret {name}; remove it, as the job gets that variable"
         ))),
-        None => Ok(plan),
+        None => Ok((plan, driver)),
     }
 }
 
@@ -65,15 +76,15 @@ fn refuse_if_rejected(rules: &[Rule<'_>], fleet: &str) -> Result<(), Findings> {
 }
 
 impl Planner<'_> {
-    fn finish(mut self, rules: &[Rule<'_>]) -> Result<Plan, PlanError> {
-        if let Some(path) =
-            [self.workspace, self.results].iter().find(|path| !path.is_absolute() || path.to_str().is_none())
-        {
-            return Err(PlanError::Refused(format!("{} is not an absolute path in UTF-8", path.display())));
+    fn check_folders(&self) -> Result<(), PlanError> {
+        match [self.workspace, self.results].iter().find(|path| !path.is_absolute() || path.to_str().is_none()) {
+            Some(path) => Err(PlanError::Refused(format!("{} is not an absolute path in UTF-8", path.display()))),
+            None => Ok(()),
         }
-        self.check_kinds()?;
-        let driver = driver::plan(&mut self)?;
-        let nodes = driver.nodes();
+    }
+
+    fn finish(mut self, driver: Outline, rules: &[Rule<'_>]) -> Result<JobPlan, PlanError> {
+        let nodes = driver.nodes;
         self.expected.check_name_length()?;
         let scheduler = self.scheduler(nodes > 0)?;
         let container = self.container()?;
@@ -86,7 +97,7 @@ impl Planner<'_> {
                 .push(format!("{}: {name} is left unset, as this driver submits its own job", variable.origin));
         }
         let contained = nodes > 0 && !matches!(container, Container::None);
-        Ok(Plan {
+        Ok(JobPlan {
             fleet: self.profile.name().to_owned(),
             runner_name: self.job.runner_name().to_owned(),
             result_filename: self.job.result_filename().to_owned(),
@@ -177,10 +188,12 @@ impl Planner<'_> {
     }
 
     fn expected_results(&self) -> Expected {
-        let any_will_do =
+        let any_concurrency_suffices =
             self.settings.results.as_ref().is_some_and(|results| results.every_concurrency == Some(false));
         match self.expected.clone() {
-            Expected::Sweep { stem, .. } if any_will_do => Expected::Sweep { stem, concurrencies: Vec::new() },
+            Expected::Sweep { stem, .. } if any_concurrency_suffices => {
+                Expected::Sweep { stem, concurrencies: Vec::new() }
+            }
             expected => expected,
         }
     }

@@ -2,10 +2,10 @@
 
 use super::container::Container;
 use super::step::{Command, Place, Step};
-use super::{Plan, PortRange};
-use crate::text::{Late, Text, argv, text};
+use super::{JobPlan, PortRange};
+use crate::text::{Deferred, Text, argv, text};
 
-impl Plan {
+impl JobPlan {
     /// A step, wrapped in the container engine and in `srun` as its place requires.
     pub(crate) fn command(&self, step: &Step) -> Command {
         let contained = matches!(step.place, Place::Container(_)) && !matches!(self.container, Container::None);
@@ -44,48 +44,49 @@ impl Plan {
                 step("pull the image if it is missing", node, argv!["pull", &docker.image]),
             ]
         };
-        (0..self.driver.nodes()).map(steps).collect()
+        (0..self.driver.nodes).map(steps).collect()
     }
 
     pub(crate) fn import_steps(&self) -> Vec<Step> {
-        self.imports.iter().flat_map(|import| import.steps(self.driver.nodes())).collect()
+        self.imports.iter().flat_map(|import| import.steps(self.driver.nodes)).collect()
     }
 
     pub(crate) fn model_steps(&self) -> Vec<Step> {
-        self.model.iter().flat_map(|model| model.steps(self.driver.nodes())).collect()
+        self.model.iter().flat_map(|model| model.steps(self.driver.nodes)).collect()
     }
 
     /// The commands of a run that meets no fault, in order.
-    pub(super) fn commands(&self) -> Vec<Command> {
+    pub(crate) fn commands(&self) -> Vec<Command> {
         let is_early = |step: &Step| matches!(step.place, Place::Login | Place::OwnJob);
         let is_contained = |step: &Step| matches!(step.place, Place::Container(_));
         let (contained, bare): (Vec<_>, Vec<_>) = self.hooks.before.iter().cloned().partition(is_contained);
         let (early, on_nodes): (Vec<_>, Vec<_>) =
             [bare, self.model_steps(), self.import_steps()].concat().into_iter().partition(is_early);
-        let (late, after): (Vec<_>, Vec<_>) = self.hooks.after.iter().cloned().partition(is_early);
+        let (deferred, after): (Vec<_>, Vec<_>) = self.hooks.after.iter().cloned().partition(is_early);
         let mut copy = Vec::from_iter(self.transfer.copy_steps().into_iter().flatten());
         let bring_back = Vec::from_iter(copy.pop());
-        let probe = Vec::from_iter((self.uses_slurm() && self.driver.nodes() > 0).then(|| PortRange::probe(0)));
+        let probe = Vec::from_iter((self.uses_slurm() && self.driver.nodes > 0).then(|| PortRange::probe(0)));
         let preparing = [copy, on_nodes, self.pull_steps().concat(), probe, contained, self.hooks.warm_up.clone()];
-        let in_job = [preparing.concat(), self.driver.steps(), after, bring_back].concat();
+        let in_job = [preparing.concat(), self.driver.steps.clone(), after, bring_back].concat();
 
         let excluding = !self.exclusions.is_empty();
-        let (slurm, nodes) = (self.scheduler.slurm(), self.driver.nodes());
+        let (slurm, nodes) = (self.scheduler.slurm(), self.driver.nodes);
         let mut commands = Vec::new();
-        for step in early.into_iter().chain(self.driver.early_steps()) {
+        for step in early.into_iter().chain(self.driver.early_steps.clone()) {
             let own_job = slurm.filter(|_| step.place == Place::OwnJob).map(|slurm| slurm.own_job(excluding));
             commands.extend(self.inside(own_job, &[step]));
         }
         commands
             .extend(self.inside(slurm.filter(|_| nodes > 0).map(|slurm| slurm.allocation(nodes, excluding)), &in_job));
-        commands.extend(self.inside(None, &late));
+        commands.extend(self.inside(None, &deferred));
         commands
     }
 
     /// The steps' commands, between those that take and release an allocation, if they need one.
     fn inside(&self, allocation: Option<Vec<Text>>, steps: &[Step]) -> Vec<Command> {
-        let release =
-            allocation.as_ref().map(|_| Step::new("release", Place::Login, argv!["scancel", "--quiet", Late::JobId]));
+        let release = allocation
+            .as_ref()
+            .map(|_| Step::new("release", Place::Login, argv!["scancel", "--quiet", Deferred::JobId]));
         let allocate = allocation.map(|argv| Step::new("allocate", Place::Login, argv));
         allocate.iter().chain(steps).chain(&release).map(|step| self.command(step)).collect()
     }

@@ -8,7 +8,7 @@ use super::planner::Planner;
 use super::step::Step;
 use crate::profile::merge::Origin;
 use crate::profile::model::{self, ContainerKind, entries, items};
-use crate::text::{Late, Text, argv, text};
+use crate::text::{Deferred, Text, argv, text};
 
 /// Marks the containers of one run. No other is ever removed.
 pub(crate) const RUN_LABEL: &str = "infx.run";
@@ -65,8 +65,8 @@ impl Docker {
         variables: impl Iterator<Item = &'a str>,
     ) -> Vec<Text> {
         let suffix = step.label.replace(|character: char| !character.is_ascii_alphanumeric(), "-");
-        let mut line = self.command(argv!["run", "--rm", text!["--name=infx-", Late::RunId, "-", suffix]]);
-        line.push(text![format!("--label={RUN_LABEL}="), Late::RunId]);
+        let mut line = self.command(argv!["run", "--rm", text!["--name=infx-", Deferred::RunId, "-", suffix]]);
+        line.push(text![format!("--label={RUN_LABEL}="), Deferred::RunId]);
         line.extend_from_slice(&self.options);
         line.extend(mounts.iter().map(|mount| text!["--volume=", mount.argument()]));
         line.push(text!["--workdir=", folder]);
@@ -178,5 +178,5 @@ impl Planner<'_> {
 }
 
 fn is_absolute(path: &Text) -> bool {
-    path.to_string().starts_with('/') || path.mentions(&Late::ModelPath)
+    path.to_string().starts_with('/') || path.mentions(&Deferred::ModelPath)
 }

@@ -8,12 +8,12 @@ use crate::host::is_secret;
 use crate::profile::model::{Variables, entries, items};
 use crate::profile::template::{Piece, pieces};
 use crate::profile::values::Template;
-use crate::text::{Late, Text};
+use crate::text::{Deferred, Text};
 
 const BUILT_IN: &str = "hw arch fleet gpus_per_node gpu_ids stem spec_suffix model_basename model_path image_key \
                         image_file user uid home workspace port job_id run_id excluded_nodes";
 /// How many names one template may go through. Only a cycle needs more.
-const MOST_LOOKUPS: usize = 1000;
+const MAX_LOOKUPS: usize = 1000;
 
 /// Names that only one template knows, such as `{file}`.
 pub(crate) type Extra<'a> = &'a [(&'a str, Text)];
@@ -32,7 +32,7 @@ impl Planner<'_> {
     pub(crate) fn literal(&self, template: &str) -> Result<String, PlanError> {
         let text = self.expand(template)?;
         let too_late =
-            |late| self.refuse_text(template, format!("`{{{late}}}` is not known early enough for this"), None);
+            |deferred| self.refuse_text(template, format!("`{{{deferred}}}` is not known early enough for this"), None);
         text.fill(|_| None::<&str>).map_err(too_late)
     }
 
@@ -87,7 +87,7 @@ impl Expansion<'_> {
         let planner = self.planner;
         let refuse = |message, help| planner.refuse_text(template, message, help);
         self.lookups += 1;
-        if self.open.iter().any(|open| open == name) || self.lookups > MOST_LOOKUPS || self.open.len() > 32 {
+        if self.open.iter().any(|open| open == name) || self.lookups > MAX_LOOKUPS || self.open.len() > 32 {
             return Err(refuse(format!("`{{{name}}}` is defined in terms of itself"), None));
         }
         let outer = planner.job.given(name).or(planner.host.variable(name));
@@ -138,10 +138,10 @@ impl Expansion<'_> {
             "uid" => host.uid.to_string().into(),
             "home" => host.variable("HOME")?.into(),
             "workspace" => self.planner.results.into(),
-            "port" => Late::Port.into(),
-            "job_id" => Late::JobId.into(),
-            "run_id" => Late::RunId.into(),
-            "excluded_nodes" => Late::ExcludedNodes.into(),
+            "port" => Deferred::Port.into(),
+            "job_id" => Deferred::JobId.into(),
+            "run_id" => Deferred::RunId.into(),
+            "excluded_nodes" => Deferred::ExcludedNodes.into(),
             _ => return None,
         })
     }
@@ -162,7 +162,7 @@ impl Expansion<'_> {
         let templates = self.planner.settings.model.as_ref().map(|model| items(&model.paths)).unwrap_or_default();
         let mut paths = templates.iter().map(|path| self.expand(path)).collect::<Result<Vec<_>, _>>()?;
         paths.retain(|path| !path.is_empty());
-        Ok(if paths.len() > 1 { Some(Late::ModelPath.into()) } else { paths.pop() })
+        Ok(if paths.len() > 1 { Some(Deferred::ModelPath.into()) } else { paths.pop() })
     }
 
     fn help(&self, name: &str) -> String {

@@ -6,7 +6,7 @@ use super::PlanError;
 use super::planner::Planner;
 use super::step::{FIND_MODEL, Place, Step, WORKSPACE};
 use crate::profile::model::{self, Hook, HookPlace, Spread, Visible, items};
-use crate::text::{Late, Text, argv, text};
+use crate::text::{Deferred, Text, argv, text};
 
 /// Where Linux begins to hand out ports to clients.
 pub(crate) const FIRST_EPHEMERAL_PORT: u16 = 32768;
@@ -85,7 +85,7 @@ impl ModelSearch {
             }
             // Every node must have it where the first one does.
             Visible::Node => (0..nodes)
-                .map(|node| step(Place::Node(node), if node == 0 { all() } else { argv![Late::ModelPath] }))
+                .map(|node| step(Place::Node(node), if node == 0 { all() } else { argv![Deferred::ModelPath] }))
                 .collect(),
         }
     }
@@ -111,7 +111,7 @@ impl Planner<'_> {
             if !parent.to_string().starts_with('/') {
                 return Err(self.refuse(&["workspace", "scratch"], "the scratch folder needs an absolute path"));
             }
-            scratch = Some(text![parent, "/infx-", Late::RunId]);
+            scratch = Some(text![parent, "/infx-", Deferred::RunId]);
         }
         let on_node = scratch.as_ref().map_or_else(|| self.results.into(), |scratch| text![scratch, "/workspace"]);
         let in_container = if nodes == 0 || self.container_kind() == model::ContainerKind::None {

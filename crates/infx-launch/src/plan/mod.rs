@@ -14,22 +14,24 @@ pub(crate) mod step;
 mod variables;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use infx_source::{Files, Findings};
 
+pub(crate) use self::build::build;
 use self::container::{Container, Mount};
-use self::driver::{Collect, Driver};
+use self::driver::{Collect, Outline};
 pub use self::image::ImageChoice;
 use self::image::Import;
 pub(crate) use self::layout::{Hooks, ModelSearch, PortRange, Transfer};
 use self::scheduler::{Exclusion, Scheduler};
+pub use self::step::Command;
 use self::variables::Variables;
+use crate::host::Host;
 use crate::job::{Expected, Job, JobError};
+use crate::profile::Profile;
 use crate::profile::merge::Origin;
 use crate::profile::values::Span;
 use crate::slurm::hostlist;
-use crate::{Host, Profile};
 
 /// Why a job cannot be planned.
 #[derive(Debug, thiserror::Error)]
@@ -110,16 +112,11 @@ impl<'a> Request<'a> {
         }
         self
     }
-
-    /// Makes the plan.
-    pub fn plan(&self) -> Result<Plan, PlanError> {
-        build::plan(self)
-    }
 }
 
-/// All that a run will do. It displays for people and serializes for programs, without secrets either way.
+/// All that a run will do, as data. The public `Plan` is this and the driver that runs it.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub(crate) struct JobPlan {
     pub(crate) fleet: String,
     pub(crate) runner_name: String,
     pub(crate) result_filename: String,
@@ -138,28 +135,18 @@ pub struct Plan {
     pub(crate) port: PortRange,
     pub(crate) model: Option<ModelSearch>,
     pub(crate) hooks: Hooks,
-    pub(crate) driver: Arc<dyn Driver>,
+    pub(crate) driver: Outline,
     pub(crate) collect: Vec<Collect>,
     pub(crate) expected: Expected,
     pub(crate) result_wait: Span,
     rules: Vec<show::AppliedRule>,
     settings: Vec<show::Setting>,
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
-impl Plan {
-    /// The script or recipe that runs the job, relative to the workspace.
-    pub fn script(&self) -> Option<&str> {
-        self.driver.script()
-    }
-
+impl JobPlan {
     /// Whether a scheduler chooses the job's nodes, so that it can be asked for others.
     pub(crate) fn uses_slurm(&self) -> bool {
         self.scheduler.slurm().is_some()
-    }
-
-    /// What is odd, but does not stop the job.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
     }
 }

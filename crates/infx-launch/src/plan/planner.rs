@@ -9,11 +9,12 @@ use super::driver::Collect;
 use super::image::Import;
 use super::scheduler::Exclusion;
 use super::{ImageChoice, PlanError};
+use crate::host::Host;
 use crate::job::{Expected, Job, hardware_of};
+use crate::profile::Profile;
 use crate::profile::merge::{Merged, Origin};
 use crate::profile::model::Settings;
 use crate::text::Text;
-use crate::{Host, Profile};
 
 /// A driver reads the first fields, and may change the last ones. The rest of the plan is made after it.
 pub(crate) struct Planner<'a> {

@@ -8,7 +8,7 @@ use super::planner::Planner;
 use crate::profile::merge::Origin;
 use crate::profile::model::{self, SchedulerKind, items};
 use crate::profile::values::Span;
-use crate::text::{Late, Text, argv, text};
+use crate::text::{Deferred, Text, argv, text};
 
 const DEFAULT_QUEUE_TIMEOUT: Span = Span(std::time::Duration::from_secs(6 * 3600));
 const DEFAULT_RETRIES: u32 = 2;
@@ -66,10 +66,10 @@ impl Slurm {
 
     /// What every submission says. The comment lets `cleanup` find a job whose id was never printed.
     fn submission(&self, nodes: usize, excluding: bool) -> Vec<Text> {
-        let mut options = argv![format!("--job-name={}", self.job_name), text!["--comment=", COMMENT, Late::RunId]];
+        let mut options = argv![format!("--job-name={}", self.job_name), text!["--comment=", COMMENT, Deferred::RunId]];
         options.extend(self.accounting().into_iter().map(Text::from));
         options.push(format!("--nodes={nodes}").into());
-        options.extend(excluding.then(|| text!["--exclude=", Late::ExcludedNodes]));
+        options.extend(excluding.then(|| text!["--exclude=", Deferred::ExcludedNodes]));
         options
     }
 
@@ -89,7 +89,7 @@ impl Slurm {
 
     pub(crate) fn step(&self, node: usize) -> Vec<Text> {
         let name = argv![format!("--job-name={}", self.job_name)];
-        [step_in(Late::JobId.into(), Late::Node(node).into()), name, self.step_options.clone()].concat()
+        [step_in(Deferred::JobId.into(), Deferred::Node(node).into()), name, self.step_options.clone()].concat()
     }
 }
 

@@ -11,7 +11,7 @@ use super::driver::Collect;
 use super::scheduler::Exclusion;
 use super::step::Command;
 use super::variables::Variable;
-use super::{ImageChoice, Plan, PortRange};
+use super::{ImageChoice, JobPlan, PortRange};
 use crate::job::Expected;
 use crate::profile::Rule;
 use crate::profile::merge::{Merged, Origin};
@@ -77,7 +77,7 @@ struct View<'a> {
     warnings: &'a [String],
 }
 
-impl Plan {
+impl JobPlan {
     /// Whether `text` is anywhere in the plan, and so in its record or in an argument list.
     pub(super) fn shows(&self, text: &str) -> bool {
         let escaped = serde_json::Value::from(text).to_string();
@@ -93,10 +93,10 @@ impl Plan {
             workspace: &self.workspace,
             results_folder: &self.results,
             image: &self.image,
-            driver: self.driver.kind(),
-            script: self.script(),
-            details: self.driver.details().into_iter().collect(),
-            port: (self.driver.nodes() > 0).then_some(self.port),
+            driver: self.driver.kind,
+            script: self.driver.script.as_deref(),
+            details: self.driver.details.iter().cloned().collect(),
+            port: (self.driver.nodes > 0).then_some(self.port),
             expected: &self.expected,
             commands: self.commands(),
             collect: &self.collect,
@@ -111,13 +111,13 @@ impl Plan {
     }
 }
 
-impl Serialize for Plan {
+impl Serialize for JobPlan {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.view().serialize(serializer)
     }
 }
 
-impl fmt::Display for Plan {
+impl fmt::Display for JobPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let view = self.view();
         view.write_summary(f)?;

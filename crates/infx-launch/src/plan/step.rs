@@ -25,7 +25,7 @@ pub(crate) struct Script {
 
 macro_rules! script {
     ($name:literal) => {
-        Script { name: $name, source: include_str!(concat!("../node/", $name)) }
+        Script { name: $name, source: include_str!(concat!("scripts/", $name)) }
     };
 }
 
@@ -68,9 +68,11 @@ impl Step {
     }
 }
 
-/// A step as the launcher starts it, inside `srun` and the container's command.
+/// One command of a plan, as the launcher starts it: inside `srun` and the container's command.
+///
+/// Values that only a run knows, such as `{job_id}` and `{port}`, stand in braces.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Command {
+pub struct Command {
     pub(crate) purpose: String,
     pub(crate) argv: Vec<Text>,
     #[serde(skip_serializing_if = "indexmap::IndexMap::is_empty")]
@@ -79,4 +81,31 @@ pub(crate) struct Command {
     /// The script of ours that it reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) stdin: Option<&'static str>,
+}
+
+impl Command {
+    /// A few words for what it does, such as `allocate` or `benchmark`.
+    pub fn purpose(&self) -> &str {
+        &self.purpose
+    }
+
+    /// The program and its arguments. No shell reads them.
+    pub fn argv(&self) -> Vec<String> {
+        self.argv.iter().map(Text::to_string).collect()
+    }
+
+    /// The variables that it gets beside the job's.
+    pub fn env(&self) -> impl Iterator<Item = (&str, String)> {
+        self.env.iter().map(|(name, value)| (name.as_str(), value.to_string()))
+    }
+
+    /// Its working directory on the machine that launches.
+    pub fn folder(&self) -> String {
+        self.folder.to_string()
+    }
+
+    /// The name of the launcher's own script that it reads from stdin, if any.
+    pub fn stdin(&self) -> Option<&str> {
+        self.stdin
+    }
 }

@@ -10,7 +10,7 @@ use super::planner::Planner;
 use crate::host::{BREAKS_SRUN, Host, is_secret};
 use crate::job::SECRETS;
 use crate::profile::merge::Origin;
-use crate::text::{Late, Text, text};
+use crate::text::{Deferred, Text, text};
 
 /// Where InferenceX's workflows expect the workspace in a container.
 pub(super) const USUAL_MOUNT: &str = "/workspace";
@@ -47,7 +47,7 @@ impl Variables {
     pub(super) fn needing_an_allocation(&self) -> impl Iterator<Item = (&String, &Variable)> {
         self.open
             .iter()
-            .filter(|(_, Variable { value, .. })| value.mentions(&Late::JobId) || value.mentions(&Late::Port))
+            .filter(|(_, Variable { value, .. })| value.mentions(&Deferred::JobId) || value.mentions(&Deferred::Port))
     }
 
     fn set(&mut self, name: &str, value: impl Into<Text>, origin: Origin) {
@@ -88,7 +88,7 @@ impl Planner<'_> {
             variables.set("RESULT_DIR", text![seen_at, rest], Origin::Launcher);
         }
         if has_port {
-            variables.set("PORT", Late::Port, self.origin(&["port"]));
+            variables.set("PORT", Deferred::Port, self.origin(&["port"]));
         }
         self.add_model(&mut variables)?;
         self.variables.iter().for_each(|(name, value)| variables.set(name, value, Origin::Launcher));

@@ -10,7 +10,7 @@ use super::model::{self, items};
 use super::{Profile, VERSION};
 
 /// Longer chains are taken for cycles that symbolic links hide.
-const MOST_FILES: usize = 64;
+const MAX_FILES: usize = 64;
 
 /// One checked file.
 #[derive(Debug)]
@@ -126,7 +126,7 @@ fn add_with_parents(
         let folder = Path::new(file.path()).parent().and_then(Path::to_str).unwrap_or_default();
         let path = join(folder, parent.text());
         let refuse = |rule, message| Error::from(Findings::from(Diagnostic::error(rule, parent.location(), message)));
-        if children.contains(&path) || children.len() > MOST_FILES {
+        if children.contains(&path) || children.len() > MAX_FILES {
             return Err(refuse(
                 "extends-cycle",
                 format!("a profile extends itself: {} -> {path}", children.join(" -> ")),

@@ -2,7 +2,7 @@
 //!
 //! Any other brace is plain text, so JSON needs no escapes.
 
-use super::values::is_name;
+use crate::job::is_name;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Piece<'a> {

@@ -11,6 +11,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::job::is_name;
 use crate::slurm::hostlist;
 
 /// Gives a type a hand-written schema.
@@ -208,9 +209,4 @@ impl TryFrom<String> for Name {
             Err(format!("`{shown}` is not a variable's name: use letters, digits and `_`"))
         }
     }
-}
-
-pub(crate) fn is_name(text: &str) -> bool {
-    text.starts_with(|first: char| !first.is_ascii_digit())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

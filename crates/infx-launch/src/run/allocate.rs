@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::login::Ended;
-use super::process::Wiring;
-use super::release::Held;
+use super::release::Resource;
 use super::{Fault, Session};
 use crate::plan::container::Container;
 use crate::plan::step::{Place, Step};
-use crate::slurm::{self, ENDING_PATIENCE, State, Status};
-use crate::text::{Late, Text};
+use crate::process::Redirects;
+use crate::process::login::Exit;
+use crate::slurm::{self, COMPLETING_TIMEOUT, State, Status};
+use crate::text::{Deferred, Text};
 
 /// How long the controller may be silent, as in a restart, before the run gives up.
-const CONTROLLER_PATIENCE: Duration = Duration::from_secs(900);
+const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(900);
 const UNREACHABLE: [&str; 5] = ["Unable to contact", "timed out", "Munge", "has been cancelled", "temporarily"];
 /// What enroot, Docker and Podman say when no node could get the image.
 const NO_SUCH_IMAGE: [&str; 7] = [
@@ -64,17 +64,18 @@ impl Session<'_> {
         self.excluded.extend(nodes);
         self.excluded.sort();
         self.excluded.dedup();
-        self.bind(Late::ExcludedNodes, self.excluded.join(","));
+        self.bind(Deferred::ExcludedNodes, self.excluded.join(","));
     }
 
     /// Runs `salloc`, and records the id from the first line that has it.
     pub(super) fn allocate(&mut self, salloc: Vec<Text>) -> Result<(), Fault> {
         self.attempt().job_id = None;
-        self.hold(Held::Allocation);
-        let process = self.spawn(&Step::new("allocate", Place::Login, salloc), Wiring::default())?;
+        self.hold(Resource::Allocation);
+        let process = self.spawn(&Step::new("allocate", Place::Login, salloc), Redirects::default())?;
         let (mut queue, mut next_look) = (Queue::new(), Instant::now() + Duration::from_secs(1));
-        let mut adopt =
-            |session: &mut Self, _, line: &str| slurm::announced_job(line).into_iter().for_each(|id| session.adopt(id));
+        let mut track_job = |session: &mut Self, _, line: &str| {
+            slurm::announced_job(line).into_iter().for_each(|id| session.track_job(id))
+        };
         let mut check = |session: &mut Self| {
             session.check()?;
             if Instant::now() < next_look {
@@ -84,24 +85,24 @@ impl Session<'_> {
             next_look = Instant::now() + slurm::poll_interval(queue.since);
             session.wait_in(&mut queue, status.as_ref())
         };
-        let ended = self.attend(process, false, &mut adopt, &mut check)?;
+        let ended = self.wait_for(process, false, &mut track_job, &mut check)?;
         let id = self.job_id().filter(|_| ended.succeeded()).ok_or_else(|| refusal("salloc", &ended))?;
-        self.record.held.retain(|item| *item != Held::Allocation);
+        self.record.held.retain(|item| *item != Resource::Allocation);
         self.owns_allocation = true;
-        let status = self.patient_status(&id)?;
+        let status = self.wait_for_status(&id)?;
         self.place_on(status.nodes);
         self.lost_allocation().map_or(Ok(()), Err)
     }
 
     /// Makes this the current job, and puts it in the record.
-    pub(super) fn adopt(&mut self, id: &str) {
+    pub(super) fn track_job(&mut self, id: &str) {
         self.attempt().job_id = Some(id.to_owned());
-        self.bind(Late::JobId, id);
-        self.hold(Held::Job { id: id.to_owned() });
+        self.bind(Deferred::JobId, id);
+        self.hold(Resource::Job { id: id.to_owned() });
     }
 
     pub(super) fn place_on(&mut self, nodes: Vec<String>) {
-        nodes.iter().enumerate().for_each(|(index, node)| self.bind(Late::Node(index), node));
+        nodes.iter().enumerate().for_each(|(index, node)| self.bind(Deferred::Node(index), node));
         let announcement = self.job_id().map(|id| format!("job {id} runs on {}", nodes.join(",")));
         self.attempt().nodes = nodes;
         if let Some(announcement) = announcement {
@@ -133,13 +134,15 @@ impl Session<'_> {
     }
 
     /// The job's status. A controller that does not answer is waited for, never taken for the job's end.
-    pub(super) fn patient_status(&mut self, id: &str) -> Result<Status, Fault> {
+    pub(super) fn wait_for_status(&mut self, id: &str) -> Result<Status, Fault> {
         let since = Instant::now();
         loop {
             match slurm::status(&self.login, id) {
-                Ok(status) if status.state != State::Ending || since.elapsed() > ENDING_PATIENCE => return Ok(status),
+                Ok(status) if status.state != State::Completing || since.elapsed() > COMPLETING_TIMEOUT => {
+                    return Ok(status);
+                }
                 Ok(_) => {}
-                Err(error) if since.elapsed() > CONTROLLER_PATIENCE => {
+                Err(error) if since.elapsed() > CONTROLLER_TIMEOUT => {
                     return Err(Fault::infrastructure(error.to_string()));
                 }
                 Err(error) => self.warn(format!("waiting for Slurm to answer: {error}")),
@@ -151,15 +154,15 @@ impl Session<'_> {
     /// The fault, if Slurm has ended the current job. Exit codes cannot tell: srun's overlap with the benchmark's.
     pub(crate) fn lost_allocation(&mut self) -> Option<Fault> {
         let id = self.job_id()?;
-        let state = match self.patient_status(&id).map(|status| status.state) {
+        let state = match self.wait_for_status(&id).map(|status| status.state) {
             Ok(State::Ended(state)) => state,
-            Ok(State::Forgotten | State::Ending) if self.owns_allocation => "an unknown state".into(),
+            Ok(State::Forgotten | State::Completing) if self.owns_allocation => "an unknown state".into(),
             Ok(_) => return None,
             Err(fault) => return Some(fault),
         };
-        let is_the_wrappers_doing =
+        let was_ended_by_wrapper =
             !self.owns_allocation && ["COMPLETED", "FAILED", "CANCELLED"].contains(&state.as_str());
-        (!is_the_wrappers_doing).then(|| self.fault_of_state(&id, &state))
+        (!was_ended_by_wrapper).then(|| self.fault_of_state(&id, &state))
     }
 
     pub(super) fn fault_of_state(&self, id: &str, state: &str) -> Fault {
@@ -172,7 +175,7 @@ impl Session<'_> {
     }
 
     /// Whose fault a failed step is.
-    pub(crate) fn blame(&mut self, step: &Step, ended: &Ended) -> Fault {
+    pub(crate) fn classify_failure(&mut self, step: &Step, ended: &Exit) -> Fault {
         if let Some(fault) = self.check().err().or_else(|| self.lost_allocation()) {
             return fault;
         }
@@ -185,7 +188,7 @@ impl Session<'_> {
         let message = format!("`{}`{on} {ended}", step.label);
         if self.has_begun_benchmark() && !self.never_started(step, ended) {
             Fault::benchmark(message)
-        } else if ended.complains_of(&NO_SUCH_IMAGE) || ended.complains_of(&["srun: unrecognized option"]) {
+        } else if ended.stderr_has(&NO_SUCH_IMAGE) || ended.stderr_has(&["srun: unrecognized option"]) {
             Fault::config(message)
         } else {
             Fault::of_nodes(Vec::from_iter(node), message)
@@ -193,17 +196,14 @@ impl Session<'_> {
     }
 
     /// Whether the step failed before its own program ran.
-    fn never_started(&self, step: &Step, ended: &Ended) -> bool {
+    fn never_started(&self, step: &Step, ended: &Exit) -> bool {
         let slurm_failed = ["srun: unrecognized option", "Unable to create step", "Application launch failed"];
         match (&self.plan.container, step.place) {
             (_, Place::Login) => false,
-            _ if ended.complains_of(&slurm_failed) => true,
-            (Container::Pyxis { .. }, Place::Container(_)) => {
-                ended.complains_of(&["spank_pyxis.so: task_init() failed"])
-            }
+            _ if ended.stderr_has(&slurm_failed) => true,
+            (Container::Pyxis { .. }, Place::Container(_)) => ended.stderr_has(&["spank_pyxis.so: task_init() failed"]),
             (Container::Docker(_), Place::Container(_)) => {
-                (ended.code == 125 && ended.complains_of(&["docker: ", "Error: "]))
-                    || ended.complains_of(&["OCI runtime"])
+                (ended.code == 125 && ended.stderr_has(&["docker: ", "Error: "])) || ended.stderr_has(&["OCI runtime"])
             }
             _ => false,
         }
@@ -211,7 +211,7 @@ impl Session<'_> {
 }
 
 /// Slurm refuses a submission because it is wrong, unless Slurm itself is unwell.
-pub(super) fn refusal(program: &str, ended: &Ended) -> Fault {
+pub(super) fn refusal(program: &str, ended: &Exit) -> Fault {
     let message = format!("{program} {ended}");
-    if ended.complains_of(&UNREACHABLE) { Fault::infrastructure(message) } else { Fault::config(message) }
+    if ended.stderr_has(&UNREACHABLE) { Fault::infrastructure(message) } else { Fault::config(message) }
 }

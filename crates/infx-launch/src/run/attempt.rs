@@ -7,16 +7,16 @@ use super::folder::{self, Links};
 use super::{Attempt, Fault, Session, Verdict};
 use crate::plan::scheduler::Scheduler;
 use crate::plan::step::{Place, Step};
-use crate::text::Late;
+use crate::text::Deferred;
 
 const RESULT_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Session<'_> {
     pub(super) fn execute(&mut self) -> Result<(), Fault> {
         let plan = self.plan;
-        plan.warnings().iter().for_each(|warning| self.warn(warning));
+        plan.warnings.iter().for_each(|warning| self.warn(warning));
         let _links = Links::make(plan).map_err(Fault::io(format_args!("set up {}", plan.results.display())))?;
-        self.set_stale_results_aside()?;
+        self.rename_stale_results()?;
         self.resolve_exclusions()?;
         let outcome = self.try_until_done();
         let names = plan.expected.present(&plan.results).into_iter();
@@ -46,7 +46,9 @@ impl Session<'_> {
             self.exclude(fault.bad_nodes.clone());
             self.record.attempts.push(Attempt::default());
             self.reserved_ports.clear();
-            self.values.retain(|late, _| matches!(late, Late::RunId | Late::ExcludedNodes | Late::ModelPath));
+            self.values.retain(|deferred, _| {
+                matches!(deferred, Deferred::RunId | Deferred::ExcludedNodes | Deferred::ModelPath)
+            });
             (retries, earlier) = (retries - 1, Some(fault));
         }
     }
@@ -55,11 +57,11 @@ impl Session<'_> {
         let plan = self.plan;
         self.enter(Some("prepare"));
         self.prepare_before_queueing()?;
-        plan.driver.prepare(self)?;
+        self.driver.prepare(self)?;
         self.take_nodes()?;
         self.prepare_nodes()?;
         let mut collector = Collector::new(self);
-        let mut outcome = plan.driver.run(self);
+        let mut outcome = self.driver.run(self);
         if outcome.is_ok() && self.owns_allocation {
             // A script that traps TERM can exit 0 when Slurm ends its job.
             outcome = self.lost_allocation().map_or(Ok(()), Err);
@@ -80,7 +82,7 @@ impl Session<'_> {
     }
 
     fn take_nodes(&mut self) -> Result<(), Fault> {
-        let nodes = self.plan.driver.nodes();
+        let nodes = self.plan.driver.nodes;
         match &self.plan.scheduler {
             Scheduler::Slurm(_) if nodes == 0 => return Ok(()),
             Scheduler::Slurm(slurm) => {
@@ -89,7 +91,7 @@ impl Session<'_> {
             }
             Scheduler::Local { time } => {
                 self.deadline = time.map(|time| Instant::now() + time.0);
-                self.bind(Late::JobId, self.record.id.clone());
+                self.bind(Deferred::JobId, self.record.id.clone());
                 self.place_on(vec![self.login.host.name.clone(); nodes]);
             }
         }
@@ -110,7 +112,7 @@ impl Session<'_> {
     fn gather_results(&mut self, collector: &mut Collector, outcome: Result<(), Fault>) -> Result<(), Fault> {
         let (plan, since, mut has_said) = (self.plan, Instant::now(), false);
         loop {
-            let collected = plan.driver.collect(self).and(collector.copy(self));
+            let collected = self.driver.collect(self).and(collector.copy(self));
             outcome.clone().and(collected)?;
             match plan.expected.check(&plan.results) {
                 Ok(_) => return Ok(()),
@@ -128,7 +130,7 @@ impl Session<'_> {
     }
 
     /// Renames what could be taken for this job's results. Nothing is lost, and no pattern matches the new names.
-    fn set_stale_results_aside(&mut self) -> Result<(), Fault> {
+    fn rename_stale_results(&mut self) -> Result<(), Fault> {
         for file in self.plan.expected.present(&self.plan.results) {
             let moved = std::fs::rename(&file, file.with_extension("old"));
             moved.map_err(Fault::io(format_args!("move the earlier result {} aside", file.display())))?;

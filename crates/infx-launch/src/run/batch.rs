@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::allocate::{Queue, refusal};
-use super::process::{GRACE, Lines, Wiring};
-use super::release::{CLOCK_SKEW_SECONDS, Held};
+use super::release::{CLOCK_SKEW_SECONDS, Resource};
 use super::{Fault, Session, Stream};
 use crate::plan::step::Step;
+use crate::process::{GRACE, Lines, Redirects};
 use crate::slurm::{self, State, Status};
 use crate::text::Text;
 
@@ -21,12 +21,12 @@ impl Session<'_> {
     /// Runs a step that submits a batch job. `find_id` knows the line of stdout that names the job.
     pub(crate) fn submit(&mut self, step: &Step, find_id: fn(&str) -> Option<&str>) -> Result<(), Fault> {
         let submission = self.expect_submission(step)?;
-        let process = self.spawn(step, Wiring::default())?;
+        let process = self.spawn(step, Redirects::default())?;
         let since = Timestamp::now();
         let mut on_line = |session: &mut Self, stream, line: &str| {
             session.show(stream, line);
             let id = find_id(line).filter(|_| stream == Stream::Stdout).or_else(|| slurm::announced_job(line));
-            id.into_iter().for_each(|id| session.adopt_if_new(id, since));
+            id.into_iter().for_each(|id| session.track_job_if_new(id, since));
         };
         // Stopped between sbatch and its last line, the wrapper would take the id with it.
         let mut asked_to_stop = None;
@@ -34,7 +34,7 @@ impl Session<'_> {
             Err(fault) if asked_to_stop.get_or_insert_with(Instant::now).elapsed() > GRACE => Err(fault),
             _ => Ok(()),
         };
-        let ended = self.attend(process, false, &mut on_line, &mut check)?;
+        let ended = self.wait_for(process, false, &mut on_line, &mut check)?;
         self.check()?;
         match self.job_id() {
             _ if !ended.succeeded() => Err(refusal(&format!("`{}`", step.label), &ended)),
@@ -51,30 +51,30 @@ impl Session<'_> {
         self.expect_submission(step)?;
         self.begin_benchmark();
         let since = Timestamp::now();
-        let ended = self.watch(step, Wiring::default(), false, &mut |session, stream, line| {
+        let ended = self.watch(step, Redirects::default(), false, &mut |session, stream, line| {
             session.show(stream, line);
-            slurm::announced_job(line).into_iter().for_each(|id| session.adopt_if_new(id, since));
+            slurm::announced_job(line).into_iter().for_each(|id| session.track_job_if_new(id, since));
         });
         if let Some(status) = self.job_id().and_then(|id| slurm::status(&self.login, &id).ok()) {
             self.attempt().nodes = status.nodes;
         }
-        self.judge(step, ended?)?;
+        self.require_success(step, ended?)?;
         self.lost_allocation().map_or(Ok(()), Err)
     }
 
-    fn expect_submission(&mut self, step: &Step) -> Result<Held, Fault> {
+    fn expect_submission(&mut self, step: &Step) -> Result<Resource, Fault> {
         let name = self.plan.scheduler.slurm().map(|slurm| slurm.job_name.clone()).unwrap_or_default();
         let folder = self.fill(&self.plan.command(step).folder)?.into();
-        let submission = Held::Submission { name, folder, at: Timestamp::now() };
+        let submission = Resource::Submission { name, folder, at: Timestamp::now() };
         self.hold(submission.clone());
         Ok(submission)
     }
 
     /// A number in a script's output may be anything, and cancelling by it must not hit an unrelated job.
-    fn adopt_if_new(&mut self, id: &str, since: Timestamp) {
+    fn track_job_if_new(&mut self, id: &str, since: Timestamp) {
         let is_new = |job: &slurm::Queued| job.id == id && job.submitted >= since.as_second() - CLOCK_SKEW_SECONDS;
         if slurm::own_jobs(&self.login).map_or(true, |jobs| jobs.iter().any(is_new)) {
-            self.adopt(id);
+            self.track_job(id);
         }
     }
 
@@ -102,7 +102,7 @@ impl Session<'_> {
     fn wait_for_end(&mut self, id: &str, logs: &mut [Tail]) -> Result<Status, Fault> {
         let (mut queue, since) = (Queue::new(), Instant::now());
         loop {
-            let status = self.patient_status(id)?;
+            let status = self.wait_for_status(id)?;
             self.wait_in(&mut queue, Some(&status))?;
             if status.state != State::Pending && !status.nodes.is_empty() && !self.has_begun_benchmark() {
                 self.place_on(status.nodes.clone());

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::{Fault, Session};
 use crate::plan::driver::Collect;
 use crate::plan::step::{Place, Step};
-use crate::text::{Late, argv};
+use crate::text::{Deferred, argv};
 
 const ARCHIVE_ENDING: &str = ".tar.gz";
 
@@ -68,10 +68,10 @@ fn transfers(session: &Session<'_>) -> Result<Vec<(PathBuf, PathBuf)>, Fault> {
     for entry in &session.plan.collect {
         for source in matches(session, entry) {
             let name = |path: &Path| Some(path.file_name()?.to_string_lossy().into_owned());
-            let value = |late: &Late| match late {
-                Late::File => name(&source),
-                Late::Folder => name(source.parent()?),
-                late => session.values.get(late).cloned(),
+            let value = |deferred: &Deferred| match deferred {
+                Deferred::File => name(&source),
+                Deferred::Folder => name(source.parent()?),
+                deferred => session.values.get(deferred).cloned(),
             };
             let is_inside = |to: &String| {
                 Path::new(to).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))

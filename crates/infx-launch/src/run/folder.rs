@@ -5,20 +5,20 @@ use std::io::{self, Seek};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::process::Wiring;
-use super::release::Held;
+use super::release::Resource;
 use super::{Fault, Session};
-use crate::Plan;
 use crate::job::ARTIFACTS;
+use crate::plan::JobPlan;
 use crate::plan::container::Container;
 use crate::plan::step::{Place, Step};
+use crate::process::Redirects;
 use crate::text::argv;
 
 /// Links from a job's own folder to the repository's entries. Dropping this removes them.
 pub(super) struct Links(Vec<PathBuf>);
 
 impl Links {
-    pub(super) fn make(plan: &Plan) -> io::Result<Self> {
+    pub(super) fn make(plan: &JobPlan) -> io::Result<Self> {
         let mut links = Self(Vec::new());
         fs::create_dir_all(&plan.results)?;
         if plan.results == plan.workspace || plan.transfer.scratch.is_some() {
@@ -64,7 +64,7 @@ impl Session<'_> {
         let pack = Step::new("pack the workspace", Place::Login, pack).in_folder(plan.workspace.as_path());
         // tar exits 1 if a file changed while it was read, as other jobs' results may.
         let archive = self.write_archive(&pack, &[0, 1])?;
-        self.hold(Held::Folder { path: self.fill(scratch)?, on: self.site(0) });
+        self.hold(Resource::Folder { path: self.fill(scratch)?, on: self.node_access(0) });
         self.require(&make)?;
         self.read_archive(&unpack, archive)?;
         self.require(&note).map(drop)
@@ -81,25 +81,26 @@ impl Session<'_> {
     fn write_archive(&mut self, step: &Step, good_codes: &[i32]) -> Result<File, Fault> {
         let open = || tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file)));
         let (stdout, mut archive) = open().map_err(Fault::io("create a temporary file"))?;
-        let wiring = Wiring { stdout: Some(stdout), ..Wiring::default() };
-        let ended = self.watch(step, wiring, false, &mut Self::show)?;
+        let redirects = Redirects { stdout: Some(stdout), ..Redirects::default() };
+        let ended = self.watch(step, redirects, false, &mut Self::show)?;
         if !good_codes.contains(&ended.code) {
-            return Err(self.blame(step, &ended));
+            return Err(self.classify_failure(step, &ended));
         }
         archive.rewind().map_err(Fault::io("read a temporary file"))?;
         Ok(archive)
     }
 
     fn read_archive(&mut self, step: &Step, archive: File) -> Result<(), Fault> {
-        let ended = self.watch(step, Wiring { stdin: Some(archive), ..Wiring::default() }, false, &mut Self::show)?;
-        self.judge(step, ended).map(drop)
+        let ended =
+            self.watch(step, Redirects { stdin: Some(archive), ..Redirects::default() }, false, &mut Self::show)?;
+        self.require_success(step, ended).map(drop)
     }
 }
 
 /// A warning about files that a container left as another user, since they break the next checkout.
-pub(super) fn foreign_files(plan: &Plan, uid: u32) -> Option<String> {
+pub(super) fn foreign_files(plan: &JobPlan, uid: u32) -> Option<String> {
     // Only Docker's daemon, ours or a submitted job's, writes as another user.
-    if !matches!(plan.container, Container::Docker(_)) && plan.driver.nodes() > 0 {
+    if !matches!(plan.container, Container::Docker(_)) && plan.driver.nodes > 0 {
         return None;
     }
     let mut foreign = Vec::new();

@@ -5,26 +5,31 @@ mod attempt;
 mod batch;
 mod cleanup;
 mod collect;
+mod driver;
 mod fault;
 mod folder;
-pub(crate) mod login;
+mod orphans;
 mod prepare;
-pub(crate) mod process;
 mod record;
 mod release;
 mod session;
-mod survivors;
+pub(crate) mod state;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use self::cleanup::{Cleaned, cleanup};
+pub use self::cleanup::{Cleaned, CleanupSummary, cleanup, cleanup_all};
+pub(crate) use self::driver::Driver;
 pub(crate) use self::fault::Fault;
 pub use self::fault::Verdict;
+pub(crate) use self::fault::with_cause;
 pub use self::record::{Attempt, Phase, Record, RecordError};
 pub(crate) use self::session::Session;
-use crate::{Host, Plan};
+pub use self::state::state_folders;
+use crate::host::Host;
+use crate::plan::JobPlan;
+pub use crate::process::Stream;
 
 /// Marks every process of a run, so that those that outlive their step or the launcher can be found.
 const RUN_ID_VARIABLE: &str = "INFX_RUN_ID";
@@ -57,15 +62,6 @@ impl From<Arc<AtomicBool>> for Cancel {
     }
 }
 
-/// One of a process's two outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    /// Standard output.
-    Stdout,
-    /// Standard error.
-    Stderr,
-}
-
 /// Something to show while a job runs. Secrets are already masked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -78,23 +74,16 @@ pub enum Event<'a> {
     Output(Stream, &'a str),
 }
 
-impl Plan {
-    /// Runs the job to its end, and keeps its record at `record` from before the first command.
-    ///
-    /// A failed job is `Ok`, with its [`Verdict`] in the record. `on_event` is called on this thread alone, and any
-    /// number of threads may run plans at once if each has [its own folder](crate::Request::results_in).
-    ///
-    /// # Errors
-    /// If the record cannot be created, or the one at that path still holds something. Nothing has started then.
-    pub fn run(
-        &self,
-        host: &Host,
-        record: &Path,
-        cancel: &Cancel,
-        on_event: &mut dyn FnMut(Event<'_>),
-    ) -> Result<Record, RecordError> {
-        let mut session = Session::open(self, host, record, cancel, on_event)?;
-        let outcome = session.execute();
-        Ok(session.close(outcome))
-    }
+/// Runs a plan with its driver, and keeps its record at `record`.
+pub(crate) fn run(
+    plan: &JobPlan,
+    driver: &dyn Driver,
+    host: &Host,
+    record: &Path,
+    cancel: &Cancel,
+    on_event: &mut dyn FnMut(Event<'_>),
+) -> Result<Record, RecordError> {
+    let mut session = Session::open(plan, driver, host, record, cancel, on_event)?;
+    let outcome = session.execute();
+    Ok(session.close(outcome))
 }

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use super::{Fault, Session, Verdict};
 use crate::plan::PortRange;
 use crate::plan::step::{Place, Step};
-use crate::text::Late;
+use crate::text::Deferred;
 
 /// How `import-image.sh` says that the profile is wrong.
 const IMPORT_MISCONFIGURED: i32 = 3;
@@ -16,14 +16,14 @@ impl Session<'_> {
     pub(super) fn prepare_before_queueing(&mut self) -> Result<(), Fault> {
         // Hooks run before the search, and a lone path may need none.
         if let Some(first) = self.plan.model.as_ref().and_then(|model| model.paths.first()) {
-            self.bind(Late::ModelPath, first);
+            self.bind(Deferred::ModelPath, first);
         }
         self.prepare(|place| matches!(place, Place::Login | Place::OwnJob))
     }
 
     pub(super) fn prepare_nodes(&mut self) -> Result<(), Fault> {
         let plan = self.plan;
-        if plan.driver.nodes() > 0 {
+        if plan.driver.nodes > 0 {
             self.copy_workspace()?;
             self.prepare(|place| matches!(place, Place::Node(_)))?;
             for [inspect, pull] in plan.pull_steps() {
@@ -31,10 +31,10 @@ impl Session<'_> {
                     self.require(&pull)?;
                 }
             }
-            let job_id = self.fill(&Late::JobId.into())?;
+            let job_id = self.fill(&Deferred::JobId.into())?;
             let port = self.free_port(0, plan.port.candidates(&job_id, &plan.runner_name))?;
             self.attempt().port = Some(port);
-            self.bind(Late::Port, port.to_string());
+            self.bind(Deferred::Port, port.to_string());
             self.prepare(|place| matches!(place, Place::Container(_)))?;
         }
         plan.hooks.warm_up.iter().for_each(|step| self.run_optional(step));
@@ -45,7 +45,7 @@ impl Session<'_> {
     fn prepare(&mut self, is_due: fn(Place) -> bool) -> Result<(), Fault> {
         let plan = self.plan;
         for hook in plan.hooks.before.iter().filter(|step| is_due(step.place)) {
-            self.require(hook).map_err(|fault| self.unless_a_node_may_differ(hook, fault))?;
+            self.require(hook).map_err(|fault| self.as_config_fault_if_local(hook, fault))?;
         }
         for search in plan.model_steps().iter().filter(|step| is_due(step.place)) {
             self.in_place(search, Self::find_model)?;
@@ -63,12 +63,12 @@ impl Session<'_> {
         work(self, step)?;
         self.release(|_| true);
         (self.attempt().job_id, self.attempt().nodes) = (None, Vec::new());
-        self.values.remove(&Late::JobId);
+        self.values.remove(&Deferred::JobId);
         Ok(())
     }
 
     /// What fails off the compute nodes would fail again, so it is the config that needs a look.
-    fn unless_a_node_may_differ(&self, step: &Step, fault: Fault) -> Fault {
+    fn as_config_fault_if_local(&self, step: &Step, fault: Fault) -> Fault {
         let is_here = step.place == Place::Login || !self.plan.uses_slurm();
         if is_here && fault.verdict == Verdict::Infrastructure { Fault::config(fault.message) } else { fault }
     }
@@ -81,10 +81,11 @@ impl Session<'_> {
                 line.into()
             });
         })?;
-        let found = self.judge(search, ended).map_err(|fault| self.unless_a_node_may_differ(search, fault))?;
+        let found =
+            self.require_success(search, ended).map_err(|fault| self.as_config_fault_if_local(search, fault))?;
         let path = found.stdout.lines().last().unwrap_or_default();
         self.attempt().model_path = Some(path.to_owned());
-        self.bind(Late::ModelPath, path);
+        self.bind(Deferred::ModelPath, path);
         Ok(())
     }
 
@@ -93,7 +94,7 @@ impl Session<'_> {
         if ended.code == IMPORT_MISCONFIGURED {
             return Err(Fault::config(format!("`{}` {ended}", step.label)));
         }
-        self.judge(step, ended).map(drop)
+        self.require_success(step, ended).map(drop)
     }
 
     /// The first of `candidates` that is free on a node, and that no other launch has been promised.
@@ -126,7 +127,7 @@ impl Session<'_> {
         let ended = self.capture(&probe)?;
         // It fails on a node without IPv6, and has still listed the rest.
         if ended.stdout.is_empty() {
-            return Err(self.blame(&probe, &ended));
+            return Err(self.classify_failure(&probe, &ended));
         }
         Ok(ended.stdout.lines().filter_map(listening_port).collect())
     }

@@ -10,8 +10,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Verdict;
-use super::release::Held;
-use crate::{Host, ImageChoice, Plan};
+use super::release::Resource;
+use crate::host::Host;
+use crate::plan::{ImageChoice, JobPlan};
 
 const VERSION: u32 = 1;
 
@@ -38,6 +39,9 @@ pub enum RecordError {
     /// An earlier run's record is in the way.
     #[error("{0} belongs to a run that has not been cleaned up: run `infx-launch cleanup {0}`")]
     Unfinished(PathBuf),
+    /// No state folder can be written.
+    #[error("neither the home folder nor the workspace can hold the run's record")]
+    NoStateFolder,
 }
 
 /// What one run did.
@@ -75,7 +79,10 @@ pub struct Record {
     pub notes: BTreeMap<String, String>,
     /// Mishaps that did not decide the verdict.
     pub warnings: Vec<String>,
-    pub(super) held: Vec<Held>,
+    pub(super) held: Vec<Resource>,
+    /// The link to this record in the state folder, until the run holds nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) link: Option<PathBuf>,
     /// For people. It is never read back, so plans can change without breaking records.
     plan: serde_json::Value,
 }
@@ -112,7 +119,7 @@ impl Record {
     /// The name under which a finished run's record stands beside its results.
     pub const FILE_NAME: &str = "infx-run.json";
 
-    pub(super) fn new(plan: &Plan, host: &Host) -> Self {
+    pub(super) fn new(plan: &JobPlan, host: &Host) -> Self {
         let started_at = Timestamp::now();
         let salt = RandomState::new().hash_one(std::process::id()) >> 32;
         Self {
@@ -133,6 +140,7 @@ impl Record {
             notes: BTreeMap::new(),
             warnings: Vec::new(),
             held: Vec::new(),
+            link: None,
             plan: serde_json::to_value(plan).unwrap_or_default(),
         }
     }
@@ -160,6 +168,24 @@ impl Record {
         Ok(infx_source::write_atomically(path, serde_json::to_string_pretty(self).map_err(malformed)? + "\n")?)
     }
 
+    /// Renames the record of a finished run to `NAME.old`, so that it is not taken for that of the next one.
+    ///
+    /// Do it before planning: a job that is refused writes no record of its own.
+    pub fn rename_if_finished(path: &Path) {
+        if Self::read(path).is_ok_and(|earlier| earlier.is_settled()) {
+            let _ = fs::rename(path, path.with_extension("old"));
+        }
+    }
+
+    /// Takes the run off the list of unfinished ones, if it holds nothing.
+    pub(super) fn unlink_if_settled(&mut self) {
+        if self.is_settled()
+            && let Some(link) = self.link.take()
+        {
+            super::state::unlink(&link, &self.id);
+        }
+    }
+
     /// When the run began.
     pub fn started(&self) -> std::time::SystemTime {
         self.started_at.try_into().unwrap_or(std::time::UNIX_EPOCH)
@@ -181,13 +207,13 @@ impl Record {
     }
 }
 
-/// The right to change a record. The system takes it from a launcher that dies, however it dies.
-pub(super) struct Claim {
+/// An exclusive lock on a record. The operating system frees it when the launcher dies, however it dies.
+pub(super) struct RecordLock {
     lock: PathBuf,
     _file: File,
 }
 
-impl Claim {
+impl RecordLock {
     /// `None` if a living launcher has it.
     pub(super) fn take(record: &Path) -> Result<Option<Self>, RecordError> {
         let lock = record.with_added_extension("lock");
@@ -202,7 +228,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for RecordLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.lock);
     }

@@ -7,30 +7,35 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::fault::with_cause;
-use super::login::{Ended, Login};
-use super::process::{Mask, Process, Wiring};
-use super::record::Claim;
-use super::release::{Held, Releaser, Site};
-use super::{Attempt, Cancel, Event, Fault, Phase, RUN_ID_VARIABLE, Record, RecordError, Stream, Verdict};
+use super::record::RecordLock;
+use super::release::{NodeAccess, Releaser, Resource};
+use super::{
+    Attempt, Cancel, Driver, Event, Fault, Phase, RUN_ID_VARIABLE, Record, RecordError, Stream, Verdict, state,
+};
+use crate::host::Host;
+use crate::plan::JobPlan;
 use crate::plan::container::Container;
 use crate::plan::step::{Place, Step};
-use crate::text::{Late, Text};
-use crate::{Host, Plan};
+use crate::process::login::{Exit, Login};
+use crate::process::{Mask, Process, Redirects};
+use crate::text::{Deferred, Text};
 
 /// How often a wait looks for cancellation. An exit or a line of output ends it at once.
 pub(super) const TICK: Duration = Duration::from_millis(50);
 
 pub(crate) struct Session<'a> {
-    pub(crate) plan: &'a Plan,
+    pub(crate) plan: &'a JobPlan,
+    pub(super) driver: &'a dyn Driver,
     pub(crate) login: Login<'a>,
     pub(super) cancel: &'a Cancel,
     pub(super) on_event: &'a mut dyn FnMut(Event<'_>),
     pub(super) record: Record,
     path: &'a Path,
-    _claim: Claim,
+    _lock: RecordLock,
+    link_lock: Option<RecordLock>,
     started: Instant,
     phase: Option<(&'static str, Instant)>,
-    pub(super) values: HashMap<Late, String>,
+    pub(super) values: HashMap<Deferred, String>,
     /// The nodes to keep off, all known to Slurm.
     pub(super) excluded: Vec<String>,
     /// Whether the current job is an allocation of ours, which nobody else should end.
@@ -42,43 +47,57 @@ pub(crate) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub(super) fn open(
-        plan: &'a Plan,
+        plan: &'a JobPlan,
+        driver: &'a dyn Driver,
         host: &'a Host,
         path: &'a Path,
         cancel: &'a Cancel,
         on_event: &'a mut dyn FnMut(Event<'_>),
     ) -> Result<Self, RecordError> {
-        let claim = Claim::take(path)?;
+        let claim = RecordLock::take(path)?;
         let is_free = !path.exists() || Record::read(path)?.is_settled();
         let claim = claim.filter(|_| is_free).ok_or_else(|| RecordError::Unfinished(path.to_owned()))?;
         let mut record = Record::new(plan, host);
         record.attempts.push(Attempt::default());
+        let state_folder = state::writable_folder(host, &plan.workspace);
+        let is_listed = state_folder.is_some() && state_folder.as_deref() == path.parent();
+        record.link = state_folder.filter(|_| !is_listed).map(|folder| folder.join(state::link_name(&record.id)));
         record.write(path)?;
+        let link_lock = record.link.as_ref().and_then(|link| state::link(link, path).ok().flatten());
+        let is_listed = is_listed || link_lock.is_some();
         let mut secrets = host.secret_values(&Vec::from_iter(plan.variables.secrets.keys().cloned()));
         secrets.extend(plan.variables.secrets.values().flatten().map(|hidden| hidden.0.clone()));
-        Ok(Self {
+        let mut session = Self {
             plan,
+            driver,
             login: Login { host, mask: Mask::new(secrets) },
             cancel,
             on_event,
-            values: HashMap::from([(Late::RunId, record.id.clone()), (Late::ExcludedNodes, String::new())]),
+            values: HashMap::from([(Deferred::RunId, record.id.clone()), (Deferred::ExcludedNodes, String::new())]),
             record,
             path,
-            _claim: claim,
+            _lock: claim,
+            link_lock,
             started: Instant::now(),
             phase: None,
             excluded: Vec::new(),
             owns_allocation: false,
             deadline: None,
             reserved_ports: Vec::new(),
-        })
+        };
+        if !is_listed {
+            session.warn(format!("no state folder can be written, so a cleanup must be given {}", path.display()));
+        }
+        Ok(session)
     }
 
     pub(super) fn close(mut self, outcome: Result<(), Fault>) -> Record {
         self.record.verdict = Some(outcome.as_ref().map_or_else(|fault| fault.verdict, |()| Verdict::Passed));
         self.record.message = outcome.err().map(|fault| fault.message);
         self.record.seconds = Some(seconds_since(self.started));
+        self.record.unlink_if_settled();
         self.save();
+        drop(self.link_lock);
         self.record
     }
 }
@@ -106,13 +125,13 @@ impl Session<'_> {
         self.record.notes.insert(name.to_owned(), value.into());
     }
 
-    pub(crate) fn bind(&mut self, late: Late, value: impl Into<String>) {
-        self.values.insert(late, value.into());
+    pub(crate) fn bind(&mut self, deferred: Deferred, value: impl Into<String>) {
+        self.values.insert(deferred, value.into());
     }
 
     pub(crate) fn fill(&self, text: &Text) -> Result<String, Fault> {
-        let unknown = |late| Fault::config(format!("`{{{late}}}` has no value yet where `{text}` needs it"));
-        text.fill(|late| self.values.get(late)).map_err(unknown)
+        let unknown = |deferred| Fault::config(format!("`{{{deferred}}}` has no value yet where `{text}` needs it"));
+        text.fill(|deferred| self.values.get(deferred)).map_err(unknown)
     }
 
     /// The names of the current job's nodes.
@@ -156,53 +175,53 @@ impl Session<'_> {
     }
 
     /// Runs a step and shows its output. `Err` means that it could not start, or that the run must stop.
-    pub(crate) fn run(&mut self, step: &Step) -> Result<Ended, Fault> {
-        self.watch(step, Wiring::default(), false, &mut |session, stream, line| session.show(stream, line))
+    pub(crate) fn run(&mut self, step: &Step) -> Result<Exit, Fault> {
+        self.watch(step, Redirects::default(), false, &mut |session, stream, line| session.show(stream, line))
     }
 
     /// Runs a step silently, and keeps its stdout.
-    pub(crate) fn capture(&mut self, step: &Step) -> Result<Ended, Fault> {
-        self.watch(step, Wiring::default(), true, &mut |_, _, _| {})
+    pub(crate) fn capture(&mut self, step: &Step) -> Result<Exit, Fault> {
+        self.watch(step, Redirects::default(), true, &mut |_, _, _| {})
     }
 
     /// Runs a step that must succeed.
-    pub(crate) fn require(&mut self, step: &Step) -> Result<Ended, Fault> {
+    pub(crate) fn require(&mut self, step: &Step) -> Result<Exit, Fault> {
         let ended = self.run(step)?;
-        self.judge(step, ended)
+        self.require_success(step, ended)
     }
 
-    /// Passes a success through, and [blames](Self::blame) a failure.
-    pub(crate) fn judge(&mut self, step: &Step, ended: Ended) -> Result<Ended, Fault> {
-        if ended.succeeded() { Ok(ended) } else { Err(self.blame(step, &ended)) }
+    /// Passes a success through, and [classifies](Self::classify_failure) a failure.
+    pub(crate) fn require_success(&mut self, step: &Step, ended: Exit) -> Result<Exit, Fault> {
+        if ended.succeeded() { Ok(ended) } else { Err(self.classify_failure(step, &ended)) }
     }
 
     /// Starts a step in the background, with its output in `log`. Dropping the process ends it.
     pub(crate) fn start(&mut self, step: &Step, log: &Path) -> Result<Process, Fault> {
         let log = File::create(log).map_err(Fault::io(format_args!("create {}", log.display())))?;
-        self.spawn(step, Wiring { log: Some(log), ..Wiring::default() })
+        self.spawn(step, Redirects { log: Some(log), ..Redirects::default() })
     }
 
     /// Runs a step to its end, and hands each line to `on_line`.
     pub(crate) fn watch(
         &mut self,
         step: &Step,
-        wiring: Wiring,
+        redirects: Redirects,
         capture: bool,
         on_line: &mut dyn FnMut(&mut Self, Stream, &str),
-    ) -> Result<Ended, Fault> {
-        let process = self.spawn(step, wiring)?;
-        self.attend(process, capture, on_line, &mut |session| session.check())
+    ) -> Result<Exit, Fault> {
+        let process = self.spawn(step, redirects)?;
+        self.wait_for(process, capture, on_line, &mut |session| session.check())
     }
 
     /// Waits for a process, and stops it if `check` fails.
-    pub(super) fn attend(
+    pub(super) fn wait_for(
         &mut self,
         mut process: Process,
         capture: bool,
         on_line: &mut dyn FnMut(&mut Self, Stream, &str),
         check: &mut dyn FnMut(&mut Self) -> Result<(), Fault>,
-    ) -> Result<Ended, Fault> {
-        let mut ended = Ended::default();
+    ) -> Result<Exit, Fault> {
+        let mut ended = Exit::default();
         loop {
             let verdict = check(self);
             let mut pass_on = |stream, line: String| {
@@ -213,14 +232,14 @@ impl Session<'_> {
                 process.stop(&mut pass_on);
                 return Err(fault);
             }
-            if let Some(code) = process.attend(TICK, &mut pass_on) {
+            if let Some(code) = process.wait_for(TICK, &mut pass_on) {
                 ended.code = code;
                 return Ok(ended);
             }
         }
     }
 
-    pub(super) fn spawn(&mut self, step: &Step, wiring: Wiring) -> Result<Process, Fault> {
+    pub(super) fn spawn(&mut self, step: &Step, redirects: Redirects) -> Result<Process, Fault> {
         self.check()?;
         let planned = self.plan.command(step);
         let argv = planned.argv.iter().map(|word| self.fill(word)).collect::<Result<Vec<_>, _>>()?;
@@ -239,36 +258,36 @@ impl Session<'_> {
         }
         command.env(RUN_ID_VARIABLE, &self.record.id).current_dir(self.fill(&planned.folder)?);
         if let Place::Container(node) = step.place {
-            let on = self.site(node);
+            let on = self.node_access(node);
             self.hold(match &self.plan.container {
-                Container::Docker(docker) => Held::Containers { engine: docker.engine.clone(), on },
-                Container::None | Container::Pyxis { .. } => Held::Processes { on },
+                Container::Docker(docker) => Resource::Containers { engine: docker.engine.clone(), on },
+                Container::None | Container::Pyxis { .. } => Resource::Processes { on },
             });
         }
         self.login
-            .start(command, Wiring { script: step.script.map(|script| script.source), ..wiring })
-            .map_err(Fault::config)
+            .start(command, Redirects { script: step.script.map(|script| script.source), ..redirects })
+            .map_err(|error| Fault::config(error.to_string()))
     }
 
     /// Has a folder of this machine removed when the run ends, or by `cleanup`. Its path must hold the run's id.
     pub(crate) fn remove_at_end(&mut self, folder: &Path) {
-        self.hold(Held::Folder { path: folder.to_string_lossy().into_owned(), on: None });
+        self.hold(Resource::Folder { path: folder.to_string_lossy().into_owned(), on: None });
     }
 
     /// How to reach a node of the allocation. `None` is this machine.
-    pub(super) fn site(&self, node: usize) -> Option<Site> {
+    pub(super) fn node_access(&self, node: usize) -> Option<NodeAccess> {
         let options = self.plan.scheduler.slurm()?.accounting();
-        Some(Site { node: self.nodes().get(node)?.clone(), job: self.job_id()?, options })
+        Some(NodeAccess { node: self.nodes().get(node)?.clone(), job: self.job_id()?, options })
     }
 
-    pub(super) fn hold(&mut self, item: Held) {
+    pub(super) fn hold(&mut self, item: Resource) {
         if !self.record.held.contains(&item) {
             self.record.held.push(item);
             self.save();
         }
     }
 
-    pub(super) fn release(&mut self, wanted: impl Fn(&Held) -> bool) {
+    pub(super) fn release(&mut self, wanted: impl Fn(&Resource) -> bool) {
         if self.record.held.iter().any(&wanted) {
             let mut releaser = Releaser { login: &self.login, run_id: &self.record.id, on_event: self.on_event };
             releaser.release(&mut self.record.held, wanted).into_iter().for_each(|failure| self.warn(failure));

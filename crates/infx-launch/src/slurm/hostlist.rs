@@ -1,6 +1,6 @@
 //! Slurm's notation for sets of nodes: `gpu-[01-03,07],login`.
 
-const MOST_NODES: usize = 100_000;
+const MAX_NODES: usize = 100_000;
 
 /// Every name in a host list, or `None` if it is malformed.
 pub(crate) fn expand(list: &str) -> Option<Vec<String>> {
@@ -21,7 +21,7 @@ fn expand_pattern(pattern: &str) -> Option<Vec<String>> {
     let mut rest = pattern;
     while let Some((prefix, after)) = rest.split_once('[') {
         let (ranges, suffix) = after.split_once(']')?;
-        let numbers = numbers(ranges, MOST_NODES / names.len())?;
+        let numbers = numbers(ranges, MAX_NODES / names.len())?;
         names =
             names.iter().flat_map(|name| numbers.iter().map(move |number| format!("{name}{prefix}{number}"))).collect();
         rest = suffix;

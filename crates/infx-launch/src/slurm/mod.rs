@@ -4,22 +4,27 @@ pub(crate) mod hostlist;
 
 use std::time::{Duration, Instant};
 
-use crate::run::login::Login;
+use crate::process::login::{CommandError, Login};
 
-/// How long a job may be on its way out before it is taken for ended.
-pub(crate) const ENDING_PATIENCE: Duration = Duration::from_secs(120);
+/// How long a job may stay `COMPLETING` before it counts as ended.
+pub(crate) const COMPLETING_TIMEOUT: Duration = Duration::from_secs(120);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Why Slurm gave no answer. This never means that a job has ended.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct NoAnswer(String);
+pub(crate) enum SlurmError {
+    #[error(transparent)]
+    Command(#[from] CommandError),
+    #[error("it is still there {} s after scancel", CANCEL_TIMEOUT.as_secs())]
+    NotCancelled,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum State {
     Pending,
     Active,
-    /// On its way out. The final state is still hidden.
-    Ending,
+    /// `COMPLETING`: Slurm does not show the final state yet.
+    Completing,
     /// Ended in this state, such as `COMPLETED` or `NODE_FAIL`.
     Ended(String),
     /// Neither the controller nor the accounts remember the job.
@@ -33,7 +38,7 @@ impl State {
         match FINAL.split(' ').find(|state| text.starts_with(state)) {
             Some(state) => Self::Ended(state.to_owned()),
             None if text.starts_with("PENDING") || text.starts_with("REQUEUE") => Self::Pending,
-            None if text.starts_with("COMPLETING") => Self::Ending,
+            None if text.starts_with("COMPLETING") => Self::Completing,
             None => Self::Active,
         }
     }
@@ -90,17 +95,17 @@ fn fields<const N: usize>(line: &str) -> [&str; N] {
     std::array::from_fn(|_| parts.next().unwrap_or_default())
 }
 
-fn ask(login: &Login, argv: &[&str]) -> Result<String, NoAnswer> {
+fn ask(login: &Login, argv: &[&str]) -> Result<String, SlurmError> {
     let mut command = login.command(argv);
     command.env("SLURM_TIME_FORMAT", "%s");
-    login.answer(command).map_err(NoAnswer)
+    Ok(login.output(command)?)
 }
 
 /// The state of a job, from the controller or, once that has forgotten it, from the accounts.
-pub(crate) fn status(login: &Login, id: &str) -> Result<Status, NoAnswer> {
+pub(crate) fn status(login: &Login, id: &str) -> Result<Status, SlurmError> {
     let jobs = format!("--jobs={id}");
     let listed = match ask(login, &["squeue", "--noheader", "--states=all", &jobs, "--format=%T|%N|%r"]) {
-        Err(error) if error.0.contains("Invalid job id") => String::new(),
+        Err(SlurmError::Command(error)) if error.stderr_has("Invalid job id") => String::new(),
         answer => answer?,
     };
     // An array or a heterogeneous job has several lines: it runs while any part does, and fails if any part has.
@@ -115,7 +120,7 @@ pub(crate) fn status(login: &Login, id: &str) -> Result<Status, NoAnswer> {
     Ok(status.or_else(|| accounted("--allocations")).or_else(|| accounted("--completion")).unwrap_or_else(forgotten))
 }
 
-pub(crate) fn nodes(login: &Login) -> Result<Vec<Node>, NoAnswer> {
+pub(crate) fn nodes(login: &Login) -> Result<Vec<Node>, SlurmError> {
     let lines = ask(login, &["sinfo", "--noheader", "--Node", "--all", "--format=%N|%P|%a|%l|%T|%G|%E"])?;
     let node = |line| {
         let [name, partition, partition_state, time_limit, state, gres, reason] = fields(line).map(str::to_owned);
@@ -133,7 +138,7 @@ pub(crate) fn nodes(login: &Login) -> Result<Vec<Node>, NoAnswer> {
     Ok(lines.lines().map(node).collect())
 }
 
-pub(crate) fn own_jobs(login: &Login) -> Result<Vec<Queued>, NoAnswer> {
+pub(crate) fn own_jobs(login: &Login) -> Result<Vec<Queued>, SlurmError> {
     let user = format!("--user={}", login.host.uid);
     let job = |line| {
         let [id, state, submitted, comment, name, folder] = fields(line).map(str::to_owned);
@@ -153,13 +158,12 @@ pub(crate) fn own_jobs(login: &Login) -> Result<Vec<Queued>, NoAnswer> {
 }
 
 /// Cancels a job, and waits a bounded time for it to go: `scancel` succeeds whatever happens.
-pub(crate) fn cancel(login: &Login, id: &str) -> Result<(), NoAnswer> {
-    const PATIENCE: Duration = Duration::from_secs(300);
+pub(crate) fn cancel(login: &Login, id: &str) -> Result<(), SlurmError> {
     let started = Instant::now();
     ask(login, &["scancel", "--quiet", id])?;
     while !status(login, id)?.state.is_over() {
-        if started.elapsed() > PATIENCE {
-            return Err(NoAnswer(format!("it is still there {} s after scancel", PATIENCE.as_secs())));
+        if started.elapsed() > CANCEL_TIMEOUT {
+            return Err(SlurmError::NotCancelled);
         }
         std::thread::sleep(poll_interval(started));
     }
@@ -199,7 +203,7 @@ mod tests {
     #[test]
     fn only_final_states_end_a_job() {
         assert_eq!(State::parse("CANCELLED by 0"), State::Ended("CANCELLED".into()));
-        assert_eq!(State::parse("COMPLETING"), State::Ending);
+        assert_eq!(State::parse("COMPLETING"), State::Completing);
         assert_eq!(State::parse("REQUEUE_HOLD"), State::Pending);
         assert_eq!(Status::parse("FAILED|n[2-3]|NonZeroExitCode").nodes, ["n2", "n3"]);
     }

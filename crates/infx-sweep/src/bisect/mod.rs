@@ -12,7 +12,7 @@ use infx_launch::{Cancel, Verdict};
 pub use self::candidate::Candidate;
 pub use self::search::Quality;
 use self::search::Step;
-use crate::folder::{Folder, Placed, Purpose};
+use crate::folder::{Folder, Purpose, StoredTask};
 use crate::launcher::{Launch, run_folder};
 use crate::{Error, Launcher, Run, Task};
 
@@ -86,10 +86,10 @@ impl<'a> Bisection<'a> {
         &self,
         folder: &Path,
         cancel: &Cancel,
-        say: &mut dyn FnMut(&str),
+        on_note: &mut dyn FnMut(&str),
         on_candidate: &mut dyn FnMut(&Candidate),
     ) -> Result<Conclusion, Error> {
-        let folder = Folder::open(folder, Purpose::Bisection { job: Placed::from(&self.task) })?;
+        let folder = Folder::open(folder, Purpose::Bisection { job: StoredTask::from(&self.task) })?;
         let mut confirmed = None;
         let mut known = vec![None; self.images.len()];
         let contradicted =
@@ -105,7 +105,7 @@ impl<'a> Bisection<'a> {
             match step {
                 Step::Try(index) => {
                     let Some(candidate) =
-                        self.try_image(&folder.path, &self.images[index], confirmed == Some(index), cancel, say)?
+                        self.try_image(&folder.path, &self.images[index], confirmed == Some(index), cancel, on_note)?
                     else {
                         return Ok(Conclusion::Interrupted);
                     };
@@ -136,7 +136,7 @@ impl<'a> Bisection<'a> {
         image: &Reference,
         must_confirm: bool,
         cancel: &Cancel,
-        say: &mut dyn FnMut(&str),
+        on_note: &mut dyn FnMut(&str),
     ) -> Result<Option<Candidate>, Error> {
         let task = self.on_image(image);
         let own = folder.join("images").join(image.canonical().replace(['/', ':', '@', '#'], "_"));
@@ -150,12 +150,12 @@ impl<'a> Bisection<'a> {
                 return Ok(Some(Candidate { image: image.clone(), quality, runs }));
             }
             let launch = launch(&task, &own, runs.len());
-            let mut run = self.launcher.finished(&launch, say)?.filter(is_about_image);
+            let mut run = self.launcher.finished(&launch, on_note)?.filter(is_about_image);
             if run.is_none() {
-                say(&format!("trying {image}{}", if runs.is_empty() { "" } else { " again" }));
+                on_note(&format!("trying {image}{}", if runs.is_empty() { "" } else { " again" }));
                 run = match runs.last() {
-                    Some(earlier) => self.launcher.run_elsewhere(&launch, earlier, cancel, say)?,
-                    None => self.launcher.run(&launch, cancel, say)?,
+                    Some(earlier) => self.launcher.run_elsewhere(&launch, earlier, cancel, on_note)?,
+                    None => self.launcher.run(&launch, cancel, on_note)?,
                 };
             }
             let Some(run) = run else { return Ok(None) };

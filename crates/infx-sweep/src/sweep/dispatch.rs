@@ -35,7 +35,7 @@ pub(super) fn run(sweep: &Sweep<'_>, cancel: &Cancel, on_event: &mut dyn FnMut(E
     let mut estimator = Estimator::new(sweep.tasks.iter().map(|task| &task.row), sweep.order.at_once.get());
     let mut jobs = Vec::new();
     for index in 0..sweep.tasks.len() {
-        let job = sweep.recall(index, &mut |note| on_event(Event::Note(&sweep.name(index), note)))?;
+        let job = sweep.load_job(index, &mut |note| on_event(Event::Note(&sweep.name(index), note)))?;
         if job.is_complete() {
             estimator.finish(&job);
         }
@@ -60,27 +60,27 @@ impl<'a> Dispatcher<'a> {
         'a: 'scope,
     {
         let (sender, messages) = mpsc::channel();
-        let mut trouble = Ok(Ok(()));
+        let mut first_error = Ok(Ok(()));
         loop {
             if cancel.is_cancelled() {
                 self.stop.cancel();
             }
             self.start_jobs(scope, &sender, on_event);
             if self.running == 0 {
-                return trouble.unwrap_or_else(|payload| panic::resume_unwind(payload));
+                return first_error.unwrap_or_else(|payload| panic::resume_unwind(payload));
             }
             match messages.recv_timeout(CANCEL_POLL) {
                 Ok(Message::Note(name, note)) => on_event(Event::Note(&name, &note)),
                 Ok(Message::Ended(index, mut job, mut outcome)) => {
                     // Whatever stops us, such as a service manager, may have signalled the job first.
                     if let Some(run) = job.runs.pop_if(|run| cancel.is_cancelled() && !run.record.passed()) {
-                        outcome = outcome.map(|ended| ended.and(run.disown()));
+                        outcome = outcome.map(|ended| ended.and(run.mark_cancelled()));
                     }
                     self.ended(index, *job, on_event);
                     // The other jobs must give back their nodes before this is passed on.
-                    if !matches!(outcome, Ok(Ok(()))) && matches!(trouble, Ok(Ok(()))) {
+                    if !matches!(outcome, Ok(Ok(()))) && matches!(first_error, Ok(Ok(()))) {
                         self.stop.cancel();
-                        trouble = outcome;
+                        first_error = outcome;
                     }
                 }
                 Err(_) => {}
@@ -99,7 +99,7 @@ impl<'a> Dispatcher<'a> {
         while self.running < self.sweep.order.at_once.get() && !self.stop.is_cancelled() {
             let Some(index) = self.schedule.take() else { return };
             let Some(mut job) = self.jobs[index].take_if(|job| !job.is_complete()) else {
-                self.settle(index);
+                self.apply_standing(index);
                 continue;
             };
             on_event(Event::Started(&job.name));
@@ -108,9 +108,9 @@ impl<'a> Dispatcher<'a> {
             // The dispatcher outlives its threads, so sending cannot fail.
             scope.spawn(move || {
                 let name = job.name.clone();
-                let mut say = |note: &str| drop(sender.send(Message::Note(name.clone(), note.to_owned())));
+                let mut on_note = |note: &str| drop(sender.send(Message::Note(name.clone(), note.to_owned())));
                 let outcome =
-                    panic::catch_unwind(AssertUnwindSafe(|| sweep.complete(index, &mut job, &stop, &mut say)));
+                    panic::catch_unwind(AssertUnwindSafe(|| sweep.complete(index, &mut job, &stop, &mut on_note)));
                 drop(sender.send(Message::Ended(index, Box::new(job), outcome)));
             });
         }
@@ -122,12 +122,12 @@ impl<'a> Dispatcher<'a> {
         if job.is_complete() {
             self.estimator.finish(job);
             on_event(Event::Finished(job, self.estimator.progress()));
-            self.settle(index);
+            self.apply_standing(index);
         }
     }
 
     /// Acts on a complete job's standing.
-    fn settle(&mut self, index: usize) {
+    fn apply_standing(&mut self, index: usize) {
         if self.jobs[index].as_ref().is_some_and(|job| job.standing().is_success()) {
             self.schedule.pass(index);
         } else if self.sweep.order.fail_fast {

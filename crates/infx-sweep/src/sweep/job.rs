@@ -6,7 +6,7 @@ use infx_launch::Cancel;
 use infx_matrix::Row;
 
 use super::Sweep;
-use crate::launcher::set_aside;
+use crate::launcher::rename_earlier_run;
 use crate::{Error, Run};
 
 /// One job of a sweep, and what came of it.
@@ -105,22 +105,13 @@ impl Job {
     }
 }
 
-/// A row in a few words, for messages.
-pub(crate) fn describe(row: &Row) -> String {
-    let deployment = &row.deployment;
-    format!(
-        "{} {} {} {} conc {} on {}",
-        row.exp_name, deployment.precision, deployment.framework, deployment.nodes, row.conc, deployment.runner
-    )
-}
-
 impl Sweep<'_> {
     /// The job as the folder has it, with only the runs that need not be repeated.
-    pub(super) fn recall(&self, index: usize, say: &mut dyn FnMut(&str)) -> Result<Job, Error> {
+    pub(super) fn load_job(&self, index: usize, on_note: &mut dyn FnMut(&str)) -> Result<Job, Error> {
         let mut job = Job { name: self.name(index), row: self.tasks[index].row.clone(), runs: Vec::new() };
         // Both are looked at, so that neither keeps an allocation.
-        let first = self.launcher.finished(&self.launch(index, 0), say)?;
-        let second = self.launcher.finished(&self.launch(index, 1), say)?;
+        let first = self.launcher.finished(&self.launch(index, 0), on_note)?;
+        let second = self.launcher.finished(&self.launch(index, 1), on_note)?;
         let is_kept = |run: &Run| !self.order.retry_failed || (run.failure.is_none() && run.judgement.passed());
         // A first run that has been run again stays, whatever its gate said.
         let second = second.filter(is_kept);
@@ -135,20 +126,20 @@ impl Sweep<'_> {
         index: usize,
         job: &mut Job,
         cancel: &Cancel,
-        say: &mut dyn FnMut(&str),
+        on_note: &mut dyn FnMut(&str),
     ) -> Result<(), Error> {
         let [first, second] = [0, 1].map(|earlier_runs| self.launch(index, earlier_runs));
         if job.runs.is_empty() {
-            set_aside(&second.folder)?;
-            job.runs.extend(self.launcher.run_planned(&first, &self.plans[index], cancel, say)?);
+            rename_earlier_run(&second.folder)?;
+            job.runs.extend(self.launcher.run_planned(&first, &self.plans[index], cancel, on_note)?);
         }
         if job.needs_rerun() {
             let low = &job.runs[0];
-            say(&format!(
+            on_note(&format!(
                 "throughput is {:+.1}% against the baseline: running it again elsewhere",
                 low.change_percent.unwrap_or_default()
             ));
-            let rerun = self.launcher.run_elsewhere(&second, low, cancel, say)?;
+            let rerun = self.launcher.run_elsewhere(&second, low, cancel, on_note)?;
             job.runs.extend(rerun);
         }
         Ok(())

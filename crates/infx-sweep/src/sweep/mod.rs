@@ -12,12 +12,11 @@ use std::path::{Path, PathBuf};
 
 use infx_launch::{Cancel, Plan};
 
-pub(crate) use self::job::describe;
 pub use self::job::{Job, Standing};
 pub use self::progress::Progress;
 use self::schedule::Schedule;
 pub use self::summary::Summary;
-use crate::folder::{Folder, Placed, Purpose};
+use crate::folder::{Folder, Purpose, StoredTask};
 use crate::launcher::{Launch, run_folder};
 use crate::{Error, Launcher, Task};
 
@@ -60,7 +59,7 @@ pub enum Event<'a> {
 pub struct Sweep<'a> {
     launcher: &'a Launcher,
     tasks: Vec<Task<'a>>,
-    /// Those of the tasks' first runs.
+    /// The plan of each task's first run.
     plans: Vec<Plan>,
     order: Order,
     canary: Option<usize>,
@@ -91,7 +90,7 @@ impl<'a> Sweep<'a> {
     pub fn warnings(&self) -> Vec<String> {
         let mut seen = HashMap::new();
         let repeat = |(index, task)| {
-            let first = *seen.entry(serde_json::to_string(&Placed::from(task)).ok()?).or_insert(index);
+            let first = *seen.entry(serde_json::to_string(&StoredTask::from(task)).ok()?).or_insert(index);
             (first != index).then(|| {
                 format!("{} has the same row as {}, so that point runs again", self.name(index), self.name(first))
             })
@@ -111,7 +110,7 @@ impl<'a> Sweep<'a> {
     /// `on_event` is called on this thread alone. A failed or cancelled sweep is `Ok`: see [`Summary::passed`].
     pub fn run(&self, cancel: &Cancel, on_event: &mut dyn FnMut(Event<'_>)) -> Result<Summary, Error> {
         let folder =
-            Folder::open(&self.folder, Purpose::Sweep { jobs: self.tasks.iter().map(Placed::from).collect() })?;
+            Folder::open(&self.folder, Purpose::Sweep { jobs: self.tasks.iter().map(StoredTask::from).collect() })?;
         // With no jobs, this only proves that the history can be read and written.
         summary::append_history(self, &folder, &[])?;
         let jobs = dispatch::run(self, cancel, on_event)?;
@@ -119,7 +118,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn schedule(&self) -> Schedule {
-        Schedule::new(self.tasks.iter().map(|task| task.row.priority.unwrap_or_default()).collect(), self.canary)
+        Schedule::new(&Vec::from_iter(self.tasks.iter().map(|task| task.row.priority.unwrap_or_default())), self.canary)
     }
 
     /// Also the name of the job's folder, so it has only safe characters and a bounded length.

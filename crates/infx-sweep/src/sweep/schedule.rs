@@ -1,42 +1,30 @@
-//! Which job starts next: one whose prerequisites have passed, and of those the highest priority.
+//! Which job starts next: the canary alone, and once it has passed, the others by priority.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use infx_matrix::priority::Score;
-use petgraph::Direction::Incoming;
-use petgraph::graph::{DiGraph, NodeIndex};
 
 pub(super) struct Schedule {
-    /// An edge leads from a job to one that waits for it.
-    jobs: DiGraph<Score, ()>,
-    has_passed: Vec<bool>,
-    ready: BinaryHeap<(Score, Reverse<usize>)>,
+    /// The jobs that have not been taken, the next one last.
+    waiting: Vec<usize>,
+    /// The canary, until it has passed.
+    canary: Option<usize>,
 }
 
 impl Schedule {
-    pub(super) fn new(priorities: Vec<Score>, canary: Option<usize>) -> Self {
-        let mut jobs = DiGraph::new();
-        let nodes: Vec<_> = priorities.into_iter().map(|priority| jobs.add_node(priority)).collect();
-        if let Some(canary) = canary.map(NodeIndex::new) {
-            jobs.extend_with_edges(nodes.iter().filter(|node| **node != canary).map(|node| (canary, *node)));
-        }
-        let ready = jobs.externals(Incoming).map(|node| (jobs[node], Reverse(node.index()))).collect();
-        Self { has_passed: vec![false; nodes.len()], jobs, ready }
+    pub(super) fn new(priorities: &[Score], canary: Option<usize>) -> Self {
+        let mut waiting = Vec::from_iter(0..priorities.len());
+        waiting.sort_by_key(|&index| (Some(index) == canary, priorities[index], Reverse(index)));
+        Self { waiting, canary }
     }
 
     /// The next job that may start. Each is given once.
     pub(super) fn take(&mut self) -> Option<usize> {
-        self.ready.pop().map(|(_, Reverse(index))| index)
+        self.waiting.pop_if(|next| self.canary.is_none_or(|canary| canary == *next))
     }
 
-    /// Frees the jobs that waited only for this one.
+    /// Notes that a job has passed.
     pub(super) fn pass(&mut self, index: usize) {
-        self.has_passed[index] = true;
-        let is_free = |node: &NodeIndex| {
-            self.jobs.neighbors_directed(*node, Incoming).all(|before| self.has_passed[before.index()])
-        };
-        let freed = self.jobs.neighbors(NodeIndex::new(index)).filter(is_free);
-        self.ready.extend(freed.map(|node| (self.jobs[node], Reverse(node.index()))));
+        self.canary.take_if(|canary| *canary == index);
     }
 }

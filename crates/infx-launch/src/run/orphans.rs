@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::process::GRACE;
 use super::{Event, RUN_ID_VARIABLE};
+use crate::process::GRACE;
 use crate::slurm;
 
 pub(super) fn marker(run_id: &str) -> String {

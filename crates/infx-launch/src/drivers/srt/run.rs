@@ -6,68 +6,31 @@ use std::path::Path;
 use super::collect::copy_results;
 use super::plan::{POWER_STAMPS, SrtDriver};
 use super::recipe::Tree;
-use super::setting::Setting;
 use super::source::commit;
-use crate::plan::driver::Driver;
-use crate::plan::step::Step;
-use crate::run::{Fault, Session};
-use crate::scratch;
-use crate::text::{Late, Text, text};
+use crate::drivers::scratch;
+use crate::run::{Driver, Fault, Session};
+use crate::text::{Deferred, Text, text};
 
 const EXCLUDE: &str = "sbatch_directives.exclude";
 
 impl Driver for SrtDriver {
-    fn kind(&self) -> &'static str {
-        "srt"
-    }
-
-    fn nodes(&self) -> usize {
-        0
-    }
-
-    fn script(&self) -> Option<&str> {
-        Some(self.local_recipe.as_deref().unwrap_or(&self.recipe))
-    }
-
-    fn details(&self) -> Vec<(String, Text)> {
-        let place = if self.local_recipe.is_some() {
-            "from the workspace"
-        } else {
-            "not in the workspace, so srt-slurm must have it"
-        };
-        let patch = Setting::Map(self.patch.iter().map(|(route, value)| (route.into(), value.clone())).collect());
-        let details = [
-            ("srt-slurm", format!("{} at {}", self.checkout.repo, self.checkout.reference)),
-            ("Recipe", format!("{} ({place})", self.recipe)),
-            ("Recipe sets", patch.shown()),
-            ("Recipe drops", self.remove.join("\n")),
-            ("srtslurm.yaml", self.cluster.shown()),
-        ];
-        details
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect()
-    }
-
-    fn steps(&self) -> Vec<Step> {
-        let later = self.setup.iter().chain(&self.exporter_digest).chain([&self.apply]);
-        self.checkout.steps().into_iter().chain(self.overlay.iter().chain(later).cloned()).collect()
-    }
-
     fn run(&self, session: &mut Session<'_>) -> Result<(), Fault> {
         self.scratch.create(session)?;
         self.checkout.make(session)?;
         self.overlay.iter().try_for_each(|step| session.require(step).map(drop))?;
         self.check_recipe(session)?;
         // `make setup` asks questions unless this file is there.
-        scratch::write(session, &self.in_clone("srtslurm.yaml"), &self.cluster.filled(session)?.to_string())?;
+        scratch::write(
+            session,
+            &self.in_clone("srtslurm.yaml"),
+            &self.cluster.tree(&|text| session.fill(text))?.to_string(),
+        )?;
         self.setup.iter().try_for_each(|step| session.require(step).map(drop))?;
         self.stamp_power(session)?;
         let excluded = self.patch_recipe(session)?;
         session.submit(&self.apply, job_id)?;
         self.check_submission(session, excluded.as_deref())?;
-        session.follow(&[text![&self.logs, "/sweep_", Late::JobId, ".log"]])
+        session.follow(&[text![&self.logs, "/sweep_", Deferred::JobId, ".log"]])
     }
 
     fn collect(&self, session: &mut Session<'_>) -> Result<(), Fault> {
@@ -122,7 +85,7 @@ impl SrtDriver {
     fn stamp_power(&self, session: &mut Session<'_>) -> Result<(), Fault> {
         let Some(step) = &self.exporter_digest else { return Ok(()) };
         let ended = session.capture(step)?;
-        let stamps = [session.fill(&commit().into())? + "\n", session.judge(step, ended)?.stdout];
+        let stamps = [session.fill(&commit().into())? + "\n", session.require_success(step, ended)?.stdout];
         POWER_STAMPS
             .iter()
             .zip(stamps)
@@ -134,12 +97,15 @@ impl SrtDriver {
         let mut recipe = self.read_recipe(session)?;
         self.remove.iter().for_each(|route| recipe.remove_from_every_variant(route));
         let base = recipe.base();
-        let ours = Some(session.fill(&Late::ExcludedNodes.into())?).filter(|nodes| !nodes.is_empty());
+        let ours = Some(session.fill(&Deferred::ExcludedNodes.into())?).filter(|nodes| !nodes.is_empty());
         let excluded =
             ours.map(|ours| base.text(EXCLUDE).into_iter().chain([ours.as_str()]).collect::<Vec<_>>().join(","));
         let exclusion = excluded.iter().map(|nodes| Ok((EXCLUDE, Tree::string(nodes))));
-        for change in
-            self.patch.iter().map(|(route, value)| Ok((route.as_str(), value.filled(session)?))).chain(exclusion)
+        for change in self
+            .patch
+            .iter()
+            .map(|(route, value)| Ok((route.as_str(), value.tree(&|text| session.fill(text))?)))
+            .chain(exclusion)
         {
             let (route, value) = change?;
             if !base.set(route, &value) {
@@ -158,7 +124,7 @@ impl SrtDriver {
             let advice = "name one variant, as in CONFIG_FILE=recipes/x.yaml:override_NAME";
             return Err(Fault::config(format!("srtctl submitted {jobs} jobs for {}; {advice}", self.recipe)));
         }
-        let script = session.fill(&text![self.in_clone("outputs/"), Late::JobId, "/sbatch_script.sh"])?;
+        let script = session.fill(&text![self.in_clone("outputs/"), Deferred::JobId, "/sbatch_script.sh"])?;
         match excluded.map(|nodes| format!("--exclude={nodes}")) {
             Some(directive) if fs::read_to_string(script).is_ok_and(|script| !script.contains(&directive)) => {
                 Err(Fault::config(format!("srtctl's batch script lacks {directive}")))

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::plan::step::Step;
-use crate::run::login::Ended;
-use crate::run::process::Process;
+use crate::process::Process;
+use crate::process::login::Exit;
 use crate::run::{Fault, Session, Stream};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -42,7 +42,7 @@ impl<'a> Servers<'a> {
     }
 
     /// Runs a step to its end. Its stdout and stderr are both in the result's `stdout`.
-    pub(super) fn run(&mut self, session: &mut Session<'_>, step: &Step) -> Result<Ended, Fault> {
+    pub(super) fn run(&mut self, session: &mut Session<'_>, step: &Step) -> Result<Exit, Fault> {
         self.run_until(session, step, None)?.ok_or_else(|| Fault::benchmark(format!("`{}` timed out", step.label)))
     }
 
@@ -80,10 +80,10 @@ impl<'a> Servers<'a> {
         session: &mut Session<'_>,
         step: &Step,
         deadline: Option<Instant>,
-    ) -> Result<Option<Ended>, Fault> {
+    ) -> Result<Option<Exit>, Fault> {
         let mut process = session.start(step, &self.log_of(step))?;
         loop {
-            let code = process.attend(TICK, &mut |_, _| {});
+            let code = process.wait_for(TICK, &mut |_, _| {});
             session.check()?;
             self.check_servers(session)?;
             if let Some(code) = code {
@@ -98,13 +98,13 @@ impl<'a> Servers<'a> {
     /// A server that ends before the leg does has failed, even with exit code 0.
     fn check_servers(&mut self, session: &mut Session<'_>) -> Result<(), Fault> {
         match self.running.iter_mut().find_map(|server| Some((server.step, server.process.exit_code()?))) {
-            Some((step, code)) => Err(session.blame(step, &self.ending(step, code))),
+            Some((step, code)) => Err(session.classify_failure(step, &self.ending(step, code))),
             None => Ok(()),
         }
     }
 
-    fn ending(&self, step: &Step, code: i32) -> Ended {
-        let mut ended = Ended::default();
+    fn ending(&self, step: &Step, code: i32) -> Exit {
+        let mut ended = Exit::default();
         (ended.code, ended.stdout) = (code, tail(&self.log_of(step)));
         ended.stdout.clone().lines().for_each(|line| ended.keep(Stream::Stderr, line.to_owned(), false));
         ended

@@ -1,11 +1,12 @@
 //! Values for the files that we write for srtctl, in which text may hold what is known only later.
 
+use std::convert::Infallible;
+
 use serde_json::Value as Json;
 
 use super::recipe::Tree;
 use crate::plan::PlanError;
 use crate::plan::planner::Planner;
-use crate::run::{Fault, Session};
 use crate::text::Text;
 
 #[derive(Clone, Debug)]
@@ -37,22 +38,19 @@ impl Setting {
 
     /// As a plan shows it.
     pub(super) fn shown(&self) -> String {
-        let tree = self.tree(&|text| Ok(text.to_string()));
-        tree.map(|tree| tree.to_string().trim_end().to_owned()).unwrap_or_default()
+        let Ok(tree) = self.tree(&|text| Ok::<_, Infallible>(text.to_string()));
+        tree.to_string().trim_end().to_owned()
     }
 
-    pub(super) fn filled(&self, session: &Session<'_>) -> Result<Tree, Fault> {
-        self.tree(&|text| session.fill(text))
-    }
-
-    fn tree(&self, fill: &dyn Fn(&Text) -> Result<String, Fault>) -> Result<Tree, Fault> {
+    /// With each text as `fill` completes it.
+    pub(super) fn tree<E>(&self, fill: &dyn Fn(&Text) -> Result<String, E>) -> Result<Tree, E> {
         Ok(match self {
             Self::Text(text) => Tree::string(fill(text)?),
             Self::Plain(text) => Tree::plain(text),
             Self::List(items) => Tree::List(items.iter().map(|item| item.tree(fill)).collect::<Result<_, _>>()?),
             Self::Map(entries) => {
                 let entries = entries.iter().map(|(key, value)| Ok((fill(key)?, value.tree(fill)?)));
-                Tree::map(entries.collect::<Result<Vec<_>, Fault>>()?)
+                Tree::map(entries.collect::<Result<Vec<_>, E>>()?)
             }
         })
     }

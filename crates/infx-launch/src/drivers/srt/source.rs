@@ -1,33 +1,25 @@
 //! Getting srt-slurm: a repository that all runs share, and a clone of one commit for each.
 
-use std::fs::{self, File, TryLockError};
-use std::time::{Duration, Instant};
-
+use crate::drivers::scratch::Scratch;
 use crate::plan::PlanError;
 use crate::plan::planner::Planner;
 use crate::plan::step::{Place, Step};
 use crate::profile::driver::{DriverSection, Power};
-use crate::run::{Fault, Session};
-use crate::scratch::Scratch;
-use crate::text::{Late, Text, argv, text};
+use crate::text::{Deferred, Text, argv, text};
 
-const LOCK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-const LOCK_INTERVAL: Duration = Duration::from_millis(200);
 const FETCHED: &str = "refs/infx/fetched";
-const NO_SUCH_REF: [&str; 4] =
-    ["couldn't find remote ref", "not our ref", "invalid refspec", "does not appear to be a git"];
 
 #[derive(Debug)]
 pub(super) struct Checkout {
     pub repo: String,
     pub reference: String,
     pub folder: Text,
-    cache: String,
+    pub cache: String,
 }
 
 /// The commit that the reference turns out to name.
-pub(super) fn commit() -> Late {
-    Late::Driver("srt_commit".into())
+pub(super) fn commit() -> Deferred {
+    Deferred::Driver("srt_commit".into())
 }
 
 impl Checkout {
@@ -76,44 +68,5 @@ impl Checkout {
             git("keep the commit", argv!["update-ref", text!["refs/heads/commit-", commit()], commit()]),
             Step::new("clone srt-slurm", Place::Login, clone),
         ]
-    }
-
-    /// Makes the clone, and notes its commit in the record.
-    pub(super) fn make(&self, session: &mut Session<'_>) -> Result<(), Fault> {
-        let [init, fetch, resolve, keep, clone] = self.steps();
-        let _lock = self.lock(session)?;
-        session.require(&init)?;
-        // Only a whole commit id can be cached: a branch or a tag may have moved.
-        let id = if fs::exists(format!("{}/refs/heads/commit-{}", self.cache, self.reference)).unwrap_or(false) {
-            self.reference.clone()
-        } else {
-            let ended = session.run(&fetch)?;
-            if ended.complains_of(&NO_SUCH_REF) {
-                return Err(Fault::config(format!(
-                    "{} has no branch, tag or whole commit id `{}`",
-                    self.repo, self.reference
-                )));
-            }
-            session.judge(&fetch, ended)?;
-            let ended = session.capture(&resolve)?;
-            session.judge(&resolve, ended)?.stdout.trim().to_owned()
-        };
-        session.progress(format!("srt-slurm {} is commit {id}", self.reference));
-        session.note("srt_slurm_commit", &id);
-        session.bind(commit(), id);
-        [keep, clone].iter().try_for_each(|step| session.require(step).map(drop))
-    }
-
-    /// Held until the file is dropped, or the process dies.
-    fn lock(&self, session: &Session<'_>) -> Result<File, Fault> {
-        let (path, since) = (format!("{}.lock", self.cache), Instant::now());
-        let file = File::create(&path).map_err(Fault::io(format_args!("create {path}")))?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) if since.elapsed() < LOCK_TIMEOUT => session.pause(LOCK_INTERVAL)?,
-                Err(error) => return Err(Fault::io(format_args!("lock {path}"))(error.into())),
-            }
-        }
     }
 }

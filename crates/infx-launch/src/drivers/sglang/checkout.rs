@@ -1,11 +1,11 @@
 //! The checkout runtime: each container installs the workspace's SGLang over the image's.
 
+use crate::drivers::scratch::Scratch;
 use crate::plan::PlanError;
 use crate::plan::container::Mount;
 use crate::plan::planner::Planner;
 use crate::plan::step::Step;
 use crate::profile::model::ContainerKind;
-use crate::scratch::Scratch;
 use crate::text::{Text, argv};
 
 pub(super) const SCRIPT: &str = include_str!("checkout-runtime.sh");

@@ -5,6 +5,15 @@ use std::path::{Path, PathBuf};
 
 use crate::job::Job;
 
+/// Why a Hugging Face cache folder leads to no snapshot.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SnapshotError {
+    #[error("cannot read {}: {cause}", pointer.display())]
+    Read { pointer: PathBuf, cause: std::io::Error },
+    #[error("{} names the snapshot {revision:?}, which is not in {}; download the model again", pointer.display(), snapshots.display())]
+    Missing { pointer: PathBuf, revision: String, snapshots: PathBuf },
+}
+
 /// The folders that hold the same models.
 #[derive(Debug)]
 pub(super) struct Roots<'a> {
@@ -27,7 +36,7 @@ impl<'a> Roots<'a> {
     }
 
     /// The path to hand to a server. A cache folder becomes its current snapshot, and a hub id stays as it is.
-    pub(super) fn resolve(&self, path: &str) -> Result<String, String> {
+    pub(super) fn resolve(&self, path: &str) -> Result<String, SnapshotError> {
         let readable = relocate(Path::new(path), self.written, self.readable);
         let served = relocate(&snapshot(readable)?, self.readable.or(self.written), self.served);
         Ok(served.to_string_lossy().into_owned())
@@ -39,20 +48,16 @@ fn relocate(path: &Path, from: Option<&str>, to: Option<&str>) -> PathBuf {
     moved.unwrap_or_else(|| path.to_owned())
 }
 
-fn snapshot(folder: PathBuf) -> Result<PathBuf, String> {
+fn snapshot(folder: PathBuf) -> Result<PathBuf, SnapshotError> {
     let (pointer, snapshots) = (folder.join("refs/main"), folder.join("snapshots"));
     if !(pointer.is_file() && snapshots.is_dir()) {
         return Ok(folder);
     }
-    let text = fs::read_to_string(&pointer).map_err(|error| format!("cannot read {}: {error}", pointer.display()))?;
+    let text = fs::read_to_string(&pointer).map_err(|cause| SnapshotError::Read { pointer: pointer.clone(), cause })?;
     let revision = text.trim();
     let snapshot = snapshots.join(revision);
     if revision.is_empty() || !snapshot.is_dir() {
-        return Err(format!(
-            "{} names the snapshot {revision:?}, which is not in {}; download the model again",
-            pointer.display(),
-            snapshots.display()
-        ));
+        return Err(SnapshotError::Missing { pointer, revision: revision.to_owned(), snapshots });
     }
     Ok(snapshot)
 }
@@ -76,6 +81,12 @@ mod tests {
         assert_eq!(roots.resolve("example/Otter-70B").unwrap(), "example/Otter-70B");
 
         fs::write(cache.join("refs/main"), "def456").unwrap();
-        assert!(roots.resolve("/share/models--example--otter").unwrap_err().contains("\"def456\", which is not in"));
+        assert!(
+            roots
+                .resolve("/share/models--example--otter")
+                .unwrap_err()
+                .to_string()
+                .contains("\"def456\", which is not in")
+        );
     }
 }

@@ -1,9 +1,13 @@
 //! The `srt` driver: srt-slurm's `srtctl` submits and runs its own recipe, and we prepare, follow and collect.
 
+#[cfg(feature = "run")]
+mod clone;
 mod cluster;
+#[cfg(feature = "run")]
 mod collect;
 mod plan;
 mod recipe;
+#[cfg(feature = "run")]
 mod run;
 mod setting;
 mod source;

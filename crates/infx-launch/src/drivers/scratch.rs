@@ -1,14 +1,12 @@
 //! A run's own folder on storage that the login host and the nodes share.
 
-use std::fs;
-use std::path::PathBuf;
-
 use crate::plan::PlanError;
 use crate::plan::planner::Planner;
 use crate::plan::step::{Place, Step};
 use crate::profile::driver::DriverSection;
+#[cfg(feature = "run")]
 use crate::run::{Fault, Session};
-use crate::text::{Late, Text, argv, text};
+use crate::text::{Deferred, Text, argv, text};
 
 const DEFAULT_ROOT: &str = "{home}/.cache/infx";
 
@@ -26,7 +24,7 @@ impl Scratch {
         if !root.starts_with('/') {
             return Err(planner.refuse(&["driver", "scratch"], format!("`{root}` is not an absolute path")));
         }
-        Ok(Self { folder: text![&root, "/run-", Late::RunId], root })
+        Ok(Self { folder: text![&root, "/run-", Deferred::RunId], root })
     }
 
     pub(crate) fn join(&self, name: &str) -> Text {
@@ -34,10 +32,11 @@ impl Scratch {
     }
 
     /// Makes the folder, and has it removed when the attempt ends.
+    #[cfg(feature = "run")]
     pub(crate) fn create(&self, session: &mut Session<'_>) -> Result<(), Fault> {
-        let folder = PathBuf::from(session.fill(&self.folder)?);
+        let folder = std::path::PathBuf::from(session.fill(&self.folder)?);
         session.remove_at_end(&folder);
-        fs::create_dir_all(&folder).map_err(Fault::io(format_args!("create {}", folder.display())))
+        std::fs::create_dir_all(&folder).map_err(Fault::io(format_args!("create {}", folder.display())))
     }
 
     /// The steps that copy `source` to `name` in the folder. `options` are for the `tar` that reads it.
@@ -53,7 +52,8 @@ impl Scratch {
 }
 
 /// Writes a file whose path a plan holds.
+#[cfg(feature = "run")]
 pub(crate) fn write(session: &Session<'_>, file: &Text, content: &str) -> Result<(), Fault> {
     let file = session.fill(file)?;
-    fs::write(&file, content).map_err(Fault::io(format_args!("write {file}")))
+    std::fs::write(&file, content).map_err(Fault::io(format_args!("write {file}")))
 }

@@ -23,11 +23,16 @@ mod image;
 mod layers;
 mod legs;
 mod model_path;
+#[cfg(feature = "run")]
 mod network;
+mod outline;
+#[cfg(feature = "run")]
 mod output;
 mod plan;
 mod recipe;
+#[cfg(feature = "run")]
 mod run;
+#[cfg(feature = "run")]
 mod servers;
 
 pub use image::{ImageRequest, NightlyImage};

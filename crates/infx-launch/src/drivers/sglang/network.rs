@@ -4,17 +4,12 @@ use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 
 use super::engine::{Port, address};
+use super::outline::interface_step;
 use crate::plan::step::{Place, Step};
 use crate::run::{Fault, Session};
 use crate::text::argv;
 
 const PORTS_TO_TRY: usize = 200;
-
-/// Asks a node for the address of one of its interfaces.
-pub(super) fn interface_step(node: usize, interface: &str) -> Step {
-    let argv = argv!["ip", "-4", "-oneline", "address", "show", "dev", interface];
-    Step::new(format!("find the address of node {node}"), Place::Node(node), argv).in_folder("/")
-}
 
 /// Binds each port, and the address of each node that has one.
 pub(super) fn bind(session: &mut Session<'_>, interface: Option<&str>, ports: &[&Port]) -> Result<(), Fault> {

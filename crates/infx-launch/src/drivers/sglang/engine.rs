@@ -5,7 +5,7 @@ use std::num::NonZeroU16;
 
 use super::recipe::{Parallelism, Recipe, WideEp};
 use crate::plan::step::{Place, Step};
-use crate::text::{Late, Text, argv, text};
+use crate::text::{Deferred, Text, argv, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -47,20 +47,20 @@ impl Role {
 /// A port that the run binds: the first free one on its node, from the recipe's on.
 #[derive(Clone, Debug)]
 pub(super) struct Port {
-    pub value: Late,
+    pub value: Deferred,
     pub node: usize,
     pub wanted: u16,
 }
 
 impl Port {
     pub(super) fn new(name: String, node: usize, wanted: NonZeroU16) -> Self {
-        Self { value: Late::Driver(name), node, wanted: wanted.get() }
+        Self { value: Deferred::Driver(name), node, wanted: wanted.get() }
     }
 }
 
 /// The address by which other nodes reach this one.
-pub(super) fn address(node: usize) -> Late {
-    Late::Driver(format!("address_{node}"))
+pub(super) fn address(node: usize) -> Deferred {
+    Deferred::Driver(format!("address_{node}"))
 }
 
 /// One worker, which may span nodes. Only its first node serves HTTP.

@@ -6,17 +6,17 @@ use super::cluster;
 use super::recipe::Tree;
 use super::setting::Setting;
 use super::source::Checkout;
+use crate::drivers::scratch::Scratch;
 use crate::job::{Expected, JobError, check_file_name};
 use crate::plan::PlanError;
-use crate::plan::driver::Collect;
+use crate::plan::driver::{Collect, Outline};
 use crate::plan::planner::Planner;
 use crate::plan::scheduler::Slurm;
 use crate::plan::step::{Place, Step};
 use crate::profile::driver::{DriverSection, Power};
 use crate::profile::model::{ContainerKind, entries, items};
 use crate::profile::values::Template;
-use crate::scratch::Scratch;
-use crate::text::{Late, Text, argv, text};
+use crate::text::{Deferred, Text, argv, text};
 
 const POWER_PROVIDER: &str = "dcgm-power";
 /// The files that name srt-slurm's commit and the exporter's image.
@@ -49,7 +49,7 @@ pub(crate) struct SrtDriver {
     pub(super) result_stem: Option<String>,
 }
 
-pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result<SrtDriver, PlanError> {
+pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result<(Outline, SrtDriver), PlanError> {
     let scheduler = planner.scheduler(false)?;
     let Some(slurm) = scheduler.slurm().filter(|_| planner.container_kind() == ContainerKind::Pyxis) else {
         let message = "an `srt` driver needs `scheduler.kind: slurm` and `container.kind: pyxis`";
@@ -65,10 +65,10 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
     let clone = &checkout.folder;
     let (models, mut images) = (cluster::models(planner, section)?, cluster::images(planner, section)?);
     let exporter_digest = power.map(|power| add_exporter(planner, power, &scratch, &mut images)).transpose()?;
-    let logs = text![clone, "/outputs/", Late::JobId, "/logs"];
+    let logs = text![clone, "/outputs/", Deferred::JobId, "/logs"];
     collect_logs(planner, &logs);
     planner.variables.push(("SRTSLURM_CONFIG".into(), text![clone, "/srtslurm.yaml"]));
-    Ok(SrtDriver {
+    let driver = SrtDriver {
         overlay: overlay
             .iter()
             .flat_map(|(from, to)| overlay_steps(text![planner.workspace, "/", from], text![clone, "/", to]))
@@ -89,7 +89,34 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
         local_recipe,
         exporter_digest,
         logs,
-    })
+    };
+    Ok((driver.outline(), driver))
+}
+
+impl SrtDriver {
+    fn outline(&self) -> Outline {
+        let place = match self.local_recipe {
+            Some(_) => "from the workspace",
+            None => "not in the workspace, so srt-slurm must have it",
+        };
+        let patch = Setting::Map(self.patch.iter().map(|(route, value)| (route.into(), value.clone())).collect());
+        let details = [
+            ("srt-slurm", format!("{} at {}", self.checkout.repo, self.checkout.reference)),
+            ("Recipe", format!("{} ({place})", self.recipe)),
+            ("Recipe sets", patch.shown()),
+            ("Recipe drops", self.remove.join("\n")),
+            ("srtslurm.yaml", self.cluster.shown()),
+        ];
+        let details = details.into_iter().filter(|(_, value)| !value.is_empty());
+        let in_clone = self.overlay.iter().chain(&self.setup).chain(&self.exporter_digest).chain([&self.apply]);
+        Outline {
+            kind: "srt",
+            script: Some(self.local_recipe.as_ref().unwrap_or(&self.recipe).clone()),
+            details: details.map(|(name, value)| (name.into(), value.into())).collect(),
+            steps: self.checkout.steps().into_iter().chain(in_clone.cloned()).collect(),
+            ..Outline::default()
+        }
+    }
 }
 
 /// The recipe with its selector, and without.
@@ -195,7 +222,7 @@ fn collect_logs(planner: &mut Planner<'_>, logs: &Text) {
         .collect
         .extend(["LOGS", "multinode_server_logs.tar.gz"].map(|to| Collect { glob: logs.clone(), to: to.into() }));
     if planner.job.runs_eval() {
-        planner.collect.push(Collect { glob: text![logs, "/eval_results/*"], to: Late::File.into() });
+        planner.collect.push(Collect { glob: text![logs, "/eval_results/*"], to: Deferred::File.into() });
     }
 }
 
@@ -241,9 +268,10 @@ fn share_workspace(planner: &mut Planner<'_>, section: &DriverSection, scratch: 
         return Vec::new();
     }
     let copy = scratch.join("workspace");
-    planner
-        .collect
-        .push(Collect { glob: text![&copy, "/", planner.job.result_filename(), "_conc*.json"], to: Late::File.into() });
+    planner.collect.push(Collect {
+        glob: text![&copy, "/", planner.job.result_filename(), "_conc*.json"],
+        to: Deferred::File.into(),
+    });
     planner.variables.push(("INFMAX_WORKSPACE".into(), copy));
     let left_out = argv!["--exclude=.git", "--exclude=./LOGS", "--exclude=*.sqsh", "--exclude=./*.json"];
     scratch.copy_steps(planner.workspace.into(), "workspace", left_out)

@@ -1,16 +1,33 @@
-//! Commands on the machine that launches.
+//! Commands on the login node, which is the machine that launches.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::process::Command;
 use std::time::Duration;
+use std::{fmt, io};
 
-use super::Stream;
-use super::process::{Mask, Process, Wiring};
-use crate::Host;
+use super::{Mask, Process, Redirects, Stream};
+use crate::host::Host;
 
-const ANSWER_PATIENCE: Duration = Duration::from_secs(120);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 const TAIL_LINES: usize = 20;
+
+/// Why a command gave no output to use.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CommandError {
+    #[error("cannot start {program}: {cause}")]
+    Start { program: String, cause: io::Error },
+    #[error("{program} gave no answer in {} s", COMMAND_TIMEOUT.as_secs())]
+    Timeout { program: String },
+    #[error("{program} {exit}")]
+    Failed { program: String, exit: Exit },
+}
+
+impl CommandError {
+    /// Whether the command failed with this in the last lines of its stderr.
+    pub(crate) fn stderr_has(&self, marker: &str) -> bool {
+        matches!(self, Self::Failed { exit, .. } if exit.stderr_has(&[marker]))
+    }
+}
 
 pub(crate) struct Login<'a> {
     pub(crate) host: &'a Host,
@@ -29,30 +46,31 @@ impl<'a> Login<'a> {
         command
     }
 
-    pub(crate) fn start(&self, command: Command, wiring: Wiring) -> Result<Process, String> {
+    pub(crate) fn start(&self, command: Command, redirects: Redirects) -> Result<Process, CommandError> {
         let program = command.get_program().to_string_lossy().into_owned();
-        Process::start(command, wiring, &self.mask).map_err(|error| format!("cannot start {program}: {error}"))
+        Process::start(command, redirects, &self.mask).map_err(|cause| CommandError::Start { program, cause })
     }
 
     /// The output of a short command that must succeed. It is not cancelled, since a cancelled run needs it most.
-    pub(crate) fn answer(&self, command: Command) -> Result<String, String> {
-        self.answer_to(command, Wiring::default())
+    pub(crate) fn output(&self, command: Command) -> Result<String, CommandError> {
+        self.output_with(command, Redirects::default())
     }
 
     /// The same, for a command that has something to read.
-    pub(crate) fn answer_to(&self, command: Command, wiring: Wiring) -> Result<String, String> {
+    pub(crate) fn output_with(&self, command: Command, redirects: Redirects) -> Result<String, CommandError> {
         let program = command.get_program().to_string_lossy().into_owned();
-        let mut ended = Ended::default();
+        let mut ended = Exit::default();
         let mut keep = |stream, line| ended.keep(stream, line, true);
-        let code = self.start(command, wiring)?.attend(ANSWER_PATIENCE, &mut keep);
-        ended.code = code.ok_or_else(|| format!("{program} gave no answer in {} s", ANSWER_PATIENCE.as_secs()))?;
-        if ended.succeeded() { Ok(ended.stdout) } else { Err(format!("{program} {ended}")) }
+        let code = self.start(command, redirects)?.wait_for(COMMAND_TIMEOUT, &mut keep);
+        let Some(code) = code else { return Err(CommandError::Timeout { program }) };
+        ended.code = code;
+        if ended.succeeded() { Ok(ended.stdout) } else { Err(CommandError::Failed { program, exit: ended }) }
     }
 }
 
 /// How a command ended. It displays as the rest of a sentence about the command.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Ended {
+pub(crate) struct Exit {
     pub(crate) code: i32,
     /// Empty unless it was captured.
     pub(crate) stdout: String,
@@ -60,13 +78,13 @@ pub(crate) struct Ended {
     errors: VecDeque<String>,
 }
 
-impl Ended {
+impl Exit {
     pub(crate) fn succeeded(&self) -> bool {
         self.code == 0
     }
 
     /// Whether the last lines of stderr hold one of these.
-    pub(crate) fn complains_of(&self, markers: &[&str]) -> bool {
+    pub(crate) fn stderr_has(&self, markers: &[&str]) -> bool {
         self.errors.iter().any(|line| markers.iter().any(|marker| line.contains(marker)))
     }
 
@@ -84,7 +102,7 @@ impl Ended {
     }
 }
 
-impl fmt::Display for Ended {
+impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "exited with {}", self.code)?;
         // srun's last word only repeats the exit code, and a shell's trace says nothing of the cause.

@@ -3,22 +3,22 @@
 use std::path::{Component, Path};
 
 use crate::plan::PlanError;
-use crate::plan::driver::Driver;
+use crate::plan::driver::Outline;
 use crate::plan::planner::Planner;
 use crate::plan::step::{Place, Step};
 use crate::profile::driver::DriverSection;
-use crate::run::{Fault, Session};
+#[cfg(feature = "run")]
+use crate::run::{Driver, Fault, Session};
 use crate::text::{Text, argv};
 
 const OVERRIDE: &str = "BENCH_SCRIPT_OVERRIDE";
 
 #[derive(Debug)]
 pub(crate) struct ScriptDriver {
-    script: Option<String>,
     step: Step,
 }
 
-pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result<ScriptDriver, PlanError> {
+pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result<(Outline, ScriptDriver), PlanError> {
     let job = planner.job;
     let candidates = match job.given(OVERRIDE).or(planner.host.variable(OVERRIDE)) {
         Some(script) => vec![script.to_owned()],
@@ -27,7 +27,9 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
     };
     let (script, argv) = command(planner, section, candidates)?;
     planner.warnings.extend(script.as_deref().and_then(|script| line_end_warning(planner, script)));
-    Ok(ScriptDriver { script, step: Step::new("benchmark", Place::Container(0), argv) })
+    let step = Step::new("benchmark", Place::Container(0), argv);
+    let outline = Outline { kind: "script", nodes: 1, script, steps: vec![step.clone()], ..Outline::default() };
+    Ok((outline, ScriptDriver { step }))
 }
 
 /// The profile's `candidates`, or else the `usual` ones.
@@ -85,23 +87,8 @@ fn first_existing(planner: &Planner<'_>, candidates: Vec<String>) -> Result<Stri
     }
 }
 
+#[cfg(feature = "run")]
 impl Driver for ScriptDriver {
-    fn kind(&self) -> &'static str {
-        "script"
-    }
-
-    fn nodes(&self) -> usize {
-        1
-    }
-
-    fn script(&self) -> Option<&str> {
-        self.script.as_deref()
-    }
-
-    fn steps(&self) -> Vec<Step> {
-        vec![self.step.clone()]
-    }
-
     fn run(&self, session: &mut Session<'_>) -> Result<(), Fault> {
         session.begin_benchmark();
         session.require(&self.step).map(drop)

@@ -3,59 +3,17 @@
 use std::fs;
 use std::time::Instant;
 
-use super::client::{Gate, health_check};
-use super::engine::{Engine, Port};
+use super::client::Gate;
+use super::outline::{gate_step, worker_check};
 use super::output::{self, Point};
 use super::plan::PdDriver;
 use super::servers::Servers;
 use super::{checkout, network};
-use crate::plan::driver::Driver;
-use crate::plan::step::Step;
-use crate::run::{Fault, Session, Stream, Verdict};
-use crate::scratch;
-use crate::text::{Text, argv};
+use crate::drivers::scratch;
+use crate::run::{Driver, Fault, Session, Stream, Verdict};
+use crate::text::Text;
 
 impl Driver for PdDriver {
-    fn kind(&self) -> &'static str {
-        "sglang-pd"
-    }
-
-    fn nodes(&self) -> usize {
-        self.engines.last().map_or(0, |engine| engine.nodes.end)
-    }
-
-    fn script(&self) -> Option<&str> {
-        Some(&self.recipe)
-    }
-
-    fn details(&self) -> Vec<(String, Text)> {
-        let port = |port: &Port| {
-            format!("{{{}}} is the first free port from {} on node {}", port.value, port.wanted, port.node)
-        };
-        let ports: Vec<_> = self.ports().into_iter().map(port).collect();
-        let runtime = if self.checkout.is_some() { "the checkout's SGLang" } else { "the image's SGLang" };
-        let gate = self.gate.as_ref().map_or("none".into(), |gate| format!("accuracy above {}", gate.threshold));
-        let details =
-            [("Runtime", runtime.into()), ("Gate", gate), ("Ports", ports.join("\n")), ("Logs", self.logs.clone())];
-        details.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect()
-    }
-
-    fn early_steps(&self) -> Vec<Step> {
-        let staging = self.checkout.iter().flat_map(|checkout| &checkout.steps);
-        staging.chain(self.data_set.iter().map(|(download, _)| download)).cloned().collect()
-    }
-
-    fn steps(&self) -> Vec<Step> {
-        let ask =
-            |interface| self.engines.iter().map(move |engine| network::interface_step(engine.nodes.start, interface));
-        let mut steps: Vec<_> = self.interface.as_deref().into_iter().flat_map(ask).collect();
-        steps.extend(self.servers.iter().cloned().chain(self.engines.iter().map(worker_check)));
-        steps.extend([self.router.clone(), self.router_check(), self.probe.clone()]);
-        steps.extend(self.gate.iter().map(|gate| gate_step(gate, self.data_set.as_ref().map(|(_, file)| file))));
-        steps.extend(self.sweep.iter().map(|level| level.step.clone()));
-        steps
-    }
-
     fn prepare(&self, session: &mut Session<'_>) -> Result<(), Fault> {
         self.scratch.create(session)?;
         if let Some(checkout) = &self.checkout {
@@ -99,14 +57,6 @@ impl Driver for PdDriver {
 }
 
 impl PdDriver {
-    fn ports(&self) -> Vec<&Port> {
-        self.engines.iter().flat_map(Engine::ports).chain([&self.router_port]).collect()
-    }
-
-    fn router_check(&self) -> Step {
-        health_check("the router", &self.router_url)
-    }
-
     /// The router registers its workers as it starts, so they must be up before it.
     fn serve<'a>(&'a self, session: &mut Session<'_>, servers: &mut Servers<'a>) -> Result<(), Fault> {
         self.servers.iter().try_for_each(|server| servers.start(session, server))?;
@@ -118,7 +68,7 @@ impl PdDriver {
         servers.start(session, &self.router)?;
         servers.wait(session, &self.router_check(), Instant::now() + self.startup_timeout)?;
         let reply = servers.run(session, &self.probe)?;
-        let reply = session.judge(&self.probe, reply)?.stdout;
+        let reply = session.require_success(&self.probe, reply)?.stdout;
         if !reply.lines().chain([reply.as_str()]).any(output::generated_text) {
             return Err(Fault::benchmark(format!("the probe got no text: {:.200}", reply.trim())));
         }
@@ -134,7 +84,7 @@ impl PdDriver {
             session.progress(format!("measuring {}", level.step.label));
             let ended = servers.run(session, &level.step)?;
             ended.stdout.lines().for_each(|line| session.show(Stream::Stdout, line));
-            outcome = outcome.and(session.judge(&level.step, ended).map(drop));
+            outcome = outcome.and(session.require_success(&level.step, ended).map(drop));
         }
         // Half a sweep must not be run again on other nodes.
         outcome.map_err(|fault| Fault::new(fault.verdict, fault.message))
@@ -147,7 +97,7 @@ impl PdDriver {
         session.progress("running the accuracy gate");
         let ended = servers.run(session, &step)?;
         let failed = |message: String| Fault::new(Verdict::Gate, message + ", so the sweep was skipped");
-        let output = session.judge(&step, ended).map_err(|fault| match fault.verdict {
+        let output = session.require_success(&step, ended).map_err(|fault| match fault.verdict {
             Verdict::Benchmark => failed(fault.message),
             _ => fault,
         })?;
@@ -160,14 +110,4 @@ impl PdDriver {
         session.progress(format!("accuracy {score} is above {}", gate.threshold));
         Ok(())
     }
-}
-
-fn worker_check(engine: &Engine) -> Step {
-    health_check(&engine.name, &engine.url())
-}
-
-fn gate_step(gate: &Gate, data_set: Option<&Text>) -> Step {
-    let mut step = gate.step.clone();
-    step.argv.extend(data_set.into_iter().flat_map(|file| argv!["--data-path", file]));
-    step
 }

@@ -1,5 +1,7 @@
 //! A child process in a group of its own, whose output arrives as lines with the secrets masked.
 
+pub(crate) mod login;
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -11,13 +13,24 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::Stream;
+use crate::text::command_line;
 
 /// How long children may keep writing after their parent has exited.
 const LINGER: Duration = Duration::from_millis(100);
-const LONGEST_LINE: usize = 64 * 1024;
+const MAX_LINE_BYTES: usize = 64 * 1024;
+/// With the limit on a line, this bounds the memory for output that nobody has read yet.
+const QUEUED_LINES: usize = 64;
 /// Between TERM and KILL. GitHub kills a cancelled step after 10 s, and the release must fit in those too.
 pub(crate) const GRACE: Duration = Duration::from_secs(3);
+
+/// One of a process's two outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// Standard output.
+    Stdout,
+    /// Standard error.
+    Stderr,
+}
 
 /// Replaces secret values in output.
 #[derive(Clone, Default)]
@@ -39,14 +52,15 @@ impl Mask {
     }
 }
 
-/// Where a process reads and writes, if not from nothing and to its owner.
+/// Redirections of a process's streams. By default stdin is empty, and the lines of output go to the caller.
 #[derive(Default)]
-pub(crate) struct Wiring {
+pub(crate) struct Redirects {
+    /// Text for stdin.
     pub(crate) script: Option<&'static str>,
     pub(crate) stdin: Option<File>,
-    /// Takes stdout as it is, for binary output.
+    /// File for binary output, which is not masked.
     pub(crate) stdout: Option<File>,
-    /// Takes the lines, so that the process runs on while nobody attends to it.
+    /// Log file for a background process.
     pub(crate) log: Option<File>,
 }
 
@@ -62,22 +76,30 @@ pub(crate) struct Process {
     messages: Receiver<Message>,
     open_streams: usize,
     code: Option<i32>,
-    swept: bool,
+    is_stopped: bool,
 }
 
 impl Process {
-    pub(crate) fn start(mut command: Command, wiring: Wiring, mask: &Mask) -> io::Result<Self> {
-        let stdin =
-            if wiring.script.is_some() { Stdio::piped() } else { wiring.stdin.map_or(Stdio::null(), Stdio::from) };
-        let stdout = wiring.stdout.map_or(Stdio::piped(), Stdio::from);
+    pub(crate) fn start(mut command: Command, redirects: Redirects, mask: &Mask) -> io::Result<Self> {
+        // Variables are left out: they are where secrets travel.
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        let line = || command_line(&words.map(|word| mask.apply(&word.to_string_lossy())).collect::<Vec<_>>());
+        tracing::debug!("run {}", line());
+        let stdin = if redirects.script.is_some() {
+            Stdio::piped()
+        } else {
+            redirects.stdin.map_or(Stdio::null(), Stdio::from)
+        };
+        let stdout = redirects.stdout.map_or(Stdio::piped(), Stdio::from);
         let mut child = command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).process_group(0).spawn()?;
-        if let (Some(mut pipe), Some(script)) = (child.stdin.take(), wiring.script) {
+        if let (Some(mut pipe), Some(script)) = (child.stdin.take(), redirects.script) {
             // Our scripts fit in a pipe. A child that has already died will say so with its exit code.
             let _ = pipe.write_all(script.as_bytes());
         }
-        let (sender, messages) = mpsc::sync_channel(1024);
-        let mut process = Self { group: Pid::from_child(&child), messages, open_streams: 0, code: None, swept: false };
-        let output = Output { sender: sender.clone(), log: wiring.log.map(Arc::new), mask: mask.clone() };
+        let (sender, messages) = mpsc::sync_channel(QUEUED_LINES);
+        let mut process =
+            Self { group: Pid::from_child(&child), messages, open_streams: 0, code: None, is_stopped: false };
+        let output = Output { sender: sender.clone(), log: redirects.log.map(Arc::new), mask: mask.clone() };
         if let Some(pipe) = child.stdout.take() {
             output.clone().drain(Stream::Stdout, pipe)?;
             process.open_streams += 1;
@@ -90,10 +112,10 @@ impl Process {
         Ok(process)
     }
 
-    /// Passes on lines for at most `patience`. Returns the exit code once the process and its children have gone.
-    pub(crate) fn attend(&mut self, patience: Duration, on_line: &mut dyn FnMut(Stream, String)) -> Option<i32> {
-        self.receive(patience, |process| process.code.is_some(), on_line);
-        if self.code.is_some() && !self.swept {
+    /// Passes on lines for at most `timeout`. Returns the exit code once the process and its children have gone.
+    pub(crate) fn wait_for(&mut self, timeout: Duration, on_line: &mut dyn FnMut(Stream, String)) -> Option<i32> {
+        self.receive(timeout, |process| process.code.is_some(), on_line);
+        if self.code.is_some() && !self.is_stopped {
             self.receive(LINGER, |process| process.open_streams == 0, on_line);
             self.stop(on_line);
         }
@@ -102,12 +124,12 @@ impl Process {
 
     /// The exit code, if the process has ended.
     pub(crate) fn exit_code(&mut self) -> Option<i32> {
-        self.attend(Duration::ZERO, &mut |_, _| {})
+        self.wait_for(Duration::ZERO, &mut |_, _| {})
     }
 
     /// Ends the group: TERM, a grace period, then KILL.
     pub(crate) fn stop(&mut self, on_line: &mut dyn FnMut(Stream, String)) {
-        if std::mem::replace(&mut self.swept, true) {
+        if std::mem::replace(&mut self.is_stopped, true) {
             return;
         }
         let is_quiet = |process: &Self| process.code.is_some() && process.open_streams == 0;
@@ -120,13 +142,13 @@ impl Process {
 
     /// Sends TERM and returns, so that several processes can share one grace period.
     pub(crate) fn interrupt(&self) {
-        if !self.swept {
+        if !self.is_stopped {
             let _ = kill_process_group(self.group, Signal::TERM);
         }
     }
 
-    fn receive(&mut self, patience: Duration, done: impl Fn(&Self) -> bool, on_line: &mut dyn FnMut(Stream, String)) {
-        let deadline = Instant::now() + patience;
+    fn receive(&mut self, timeout: Duration, done: impl Fn(&Self) -> bool, on_line: &mut dyn FnMut(Stream, String)) {
+        let deadline = Instant::now() + timeout;
         while !done(self) {
             match self.messages.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(Message::Line(stream, line)) => {
@@ -181,7 +203,7 @@ impl Output {
         thread::Builder::new().spawn(work).map(drop)
     }
 
-    /// A full disk or a departed owner loses output, but must not block the process.
+    /// A full disk or a dropped `Process` loses output, but must not block the process.
     fn deliver(&self, stream: Stream, line: &str) {
         let line = self.mask.apply(line);
         match &self.log {
@@ -206,8 +228,8 @@ impl Lines {
                 b'\n' if !self.after_return && self.pending.is_empty() => on_line(""),
                 b'\n' | b'\r' => self.finish(on_line),
                 // A long line is cut at a space if it has one, so that a secret stays whole and is masked.
-                b' ' if self.pending.len() >= LONGEST_LINE => self.finish(on_line),
-                _ if self.pending.len() >= 16 * LONGEST_LINE => {
+                b' ' if self.pending.len() >= MAX_LINE_BYTES => self.finish(on_line),
+                _ if self.pending.len() >= 4 * MAX_LINE_BYTES => {
                     self.finish(on_line);
                     self.pending.push(byte);
                 }
@@ -237,9 +259,9 @@ mod tests {
         let mut command = Command::new("sh");
         command.args(["-c", script]);
         let mask = Mask::new(vec!["hunter2".into()]);
-        let mut process = Process::start(command, Wiring::default(), &mask).unwrap();
+        let mut process = Process::start(command, Redirects::default(), &mask).unwrap();
         let mut lines = Vec::new();
-        let code = process.attend(Duration::from_secs(60), &mut |_, line| lines.push(line));
+        let code = process.wait_for(Duration::from_secs(60), &mut |_, line| lines.push(line));
         (code.unwrap(), lines)
     }
 

@@ -14,8 +14,10 @@ use super::layers::Layers;
 use super::model_path::Roots;
 use super::recipe::{Method, Recipe};
 use super::{ImageRequest, NightlyImage};
+use crate::drivers::scratch::Scratch;
 use crate::job::{Expected, Job, JobError, SECRETS, check_file_name};
 use crate::plan::container::Mount;
+use crate::plan::driver::Outline;
 use crate::plan::planner::Planner;
 use crate::plan::scheduler::Exclusion;
 use crate::plan::step::{Place, Step};
@@ -23,7 +25,6 @@ use crate::plan::{ImageChoice, PlanError};
 use crate::profile::driver::DriverSection;
 use crate::profile::merge::Origin;
 use crate::profile::model::{Variables, entries, items};
-use crate::scratch::Scratch;
 use crate::slurm::hostlist;
 use crate::text::{Text, argv};
 
@@ -74,7 +75,7 @@ impl ResultNames {
     }
 }
 
-pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result<PdDriver, PlanError> {
+pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result<(Outline, PdDriver), PlanError> {
     let job = planner.job;
     let file = job.config_file().ok_or(JobError::Missing(vec!["CONFIG_FILE"]))?;
     let layers = Layers::load(planner.workspace, Path::new(file))?;
@@ -103,7 +104,7 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
     let gate = client.gate(&common.model_path);
     let takes_data = gate.as_ref().is_some_and(|gate| gate.method == Method::FewShot);
     let data_url = planner.optional(&section.accuracy_data)?.filter(|_| takes_data);
-    Ok(PdDriver {
+    let driver = PdDriver {
         recipe: file.to_owned(),
         data_set: data_url.map(|url| download(url, scratch.join("accuracy.jsonl"))),
         interface: recipe.runtime.dist_socket_ifname.clone().filter(|name| !name.is_empty()),
@@ -124,7 +125,8 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
         router_port,
         gate,
         names,
-    })
+    };
+    Ok((driver.outline(), driver))
 }
 
 /// Under two names, a recipe's value does not replace that of the one it extends.
@@ -210,7 +212,7 @@ fn common(
     let (job, runtime): (&Job, _) = (planner.job, &recipe.runtime);
     let written_root = planner.optional(&section.model_root)?;
     let roots = Roots::of(job, written_root.as_deref());
-    let resolve = |path| roots.resolve(path).map_err(PlanError::Refused);
+    let resolve = |path| roots.resolve(path).map_err(|error| PlanError::Refused(error.to_string()));
     let model_path = match planner.model_path()? {
         Some(path) => path,
         None => resolve(job.given("MODEL_PATH").unwrap_or(job.model()))?.into(),
