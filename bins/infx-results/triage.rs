@@ -21,7 +21,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = HELP, allow_negative_numbers = true)]
 pub(crate) struct Args {
-    /// Past runs, as CSV or JSON Lines
+    /// Past runs, as CSV, JSON Lines or a JSON array
     history: PathBuf,
     /// Judge only this metric; in a table with no `value` column, the column that has the numbers
     #[arg(long, value_name = "NAME")]
@@ -56,18 +56,9 @@ impl Args {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let mut history = History::read(&self.history, self.metric.as_deref())?;
         findings::show(&history.findings);
-        history.records.retain(|record| {
-            self.metric.as_ref().is_none_or(|metric| record.metric.eq_ignore_ascii_case(metric))
-                && self.point.as_ref().is_none_or(|point| record.point.contains(point))
-        });
+        history.narrow(self.metric.as_deref(), self.point.as_deref())?;
         ensure!(
-            !history.records.is_empty(),
-            "no row of {} has a value for that point and metric",
-            self.history.display()
-        );
-        let has_one_metric = history.records.iter().all(|record| record.metric == history.records[0].metric);
-        ensure!(
-            has_one_metric || self.min.or(self.max).is_none(),
+            self.min.or(self.max).is_none() || !history.has_several_metrics(),
             "the history has several metrics: say which is bounded with --metric"
         );
 

@@ -23,7 +23,7 @@ fn results_are_gathered_in_order_of_path() {
 fn a_damaged_file_is_named_and_the_rest_are_kept() {
     let sandbox = Sandbox::empty();
     sandbox.write("in/cut.json", "{\"hw\": \"h2").write("in/empty.json", "").write("in/number.json", "7");
-    sandbox.write("in/wide.json", b"\xff\xfe{\0}\0").write("in/whole.json", r#"{"hw": "NaN", "std_intvty": Infinity}"#);
+    sandbox.write("in/wide.json", b"{\0}\0").write("in/whole.json", r#"{"hw": "NaN", "std_intvty": Infinity}"#);
     let ran = sandbox.run("infx-results collect in bmk").exits(1);
     ran.says("in/cut.json").says("in/empty.json").says("in/number.json").says("UTF-16");
     assert_eq!(read_json(&sandbox, "agg_bmk.json"), json!([{"hw": "NaN", "std_intvty": null}]));

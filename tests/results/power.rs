@@ -26,6 +26,27 @@ fn without(text: &str, unwanted: &[&str]) -> Vec<u8> {
         .into()
 }
 
+/// Puts another column before the readings.
+fn with_column(text: &str, name: &str, cell: &str) -> Vec<u8> {
+    let text = text.replace("index,", &format!("index, {name},"));
+    text.replace(", 0,", &format!(", 0, {cell},")).replace(", 1,", &format!(", 1, {cell},")).into()
+}
+
+#[test]
+fn the_column_that_is_read_is_the_gpus_own_and_has_readings() {
+    let others: [Change; 6] = [
+        |text| with_column(&text, "module.power.draw.average [W]", "900.00 W"),
+        |text| with_column(&text, "power.management", "Enabled"),
+        |text| with_column(&text, "soc_power", "35"),
+        |text| with_column(&text, "Average Graphics Package Power (W)", "N/A"),
+        |text| with_column(&text, "average_socket_power", "0"),
+        |text| with_column(&text.replace("power.draw", "current_power"), "average_power", ""),
+    ];
+    for (index, other) in others.into_iter().enumerate() {
+        assert_eq!(audit_of(other)["metrics"]["total_gpu_energy_j"], JOULES, "column {index}");
+    }
+}
+
 #[test]
 fn energy_is_the_integral_over_the_window() {
     let printed = process(&job(), "REQUIRE_POWER=1").exits(0).json();
@@ -64,7 +85,12 @@ fn a_time_with_no_zone_is_local() {
 
 #[test]
 fn each_fault_has_its_reason() {
-    let faults: [(&str, Change); 8] = [
+    let faults: [(&str, Change); 13] = [
+        ("impossible_power_sample", |text| text.replace("250.25 W", "65535 W").into()),
+        ("impossible_power_sample", |text| text.replace("400.50 W", "0.00 W").into()),
+        ("impossible_power_sample", |text| text.replace("400.50 W", "400.50 mW").into()),
+        ("power_column_missing", |text| text.replace("power.draw", "module.power.draw").into()),
+        ("power_column_ambiguous", |text| with_column(&text.replace("power.draw", "core_power"), "soc_power", "9")),
         ("telemetry_file_empty", |_| Vec::new()),
         ("expected_gpu_count_mismatch", |text| without(&text, &["400.50"])),
         ("benchmark_window_not_bracketed", |text| without(&text, &[":06.", ":07."])),

@@ -88,6 +88,57 @@ fn a_cause_is_named_only_when_the_others_are_ruled_out() {
     triage(&format!("{good} 130,a,c6,i1 131,b,c7,i1"), "--lower-is-better").exits(1).says("first bad commit is c6");
 }
 
+/// Five runs are all that was known of one slow runner.
+const FIVE_RUNS: &str = "10357,a,c1,i 10440,b,c2,i 8819,c,c2,i 4365,z,c2,i 5447,z,c2,i";
+
+#[test]
+fn one_commit_on_several_machines_outranks_statistics() {
+    let histories = [
+        FIVE_RUNS,
+        "4365,z,c2,i 10440,b,c2,i 5447,z,c2,i 8819,c,c2,i",
+        "10440,b,c2,i 4365,z,c2,i 5447,z,c2,i",
+        "10440,b,c1,i 7300,c,c1,i 3100,z,c1,i 5900,z,c1,i",
+        "9900,a,c1,i 4365,z,c1,i 10440,b,c2,i 5447,z,c2,i 7700,c,c3,i",
+    ];
+    for (rows, noise) in histories.into_iter().flat_map(|rows| [(rows, 1), (rows, 8)]) {
+        let ran = triage(rows, &format!("--min 6700 --noise {noise} --format json")).exits(1);
+        assert_eq!(verdicts(&ran), json!(["slow-machine"]), "{rows} at {noise}");
+        assert_eq!(ran.json()["diagnoses"][0]["machines"], json!(["z"]));
+    }
+    assert_eq!(verdicts(&triage(FIVE_RUNS, "--format json")), json!(["slow-machine"]));
+    assert_eq!(verdicts(&triage("41,a,c,i 48,b,c,i 95,z,c,i 120,z,c,i", "--max 70 --format json"))[0], "slow-machine");
+    let two = "10440,a,c,i 8819,b,c,i 9700,d,c,i 4365,z,c,i 5447,z,c,i 5100,y,c,i 5900,y,c,i";
+    assert_eq!(verdicts(&triage(two, "--min 6700 --format json")), json!(["slow-machine", "slow-machine"]));
+    triage("10357,a,c1,i 10440,b,c2,i 8819,c,c2,i 9365,z,c2,i 9447,z,c2,i", "--min 6700 --noise 8").exits(0);
+}
+
+#[test]
+fn a_table_typed_by_hand_names_its_machine() {
+    let sandbox = Sandbox::empty();
+    let rows = FIVE_RUNS.replace(",i", "\n").replace(' ', "");
+    sandbox.write("h.csv", format!("Throughput (tok/s),CI runner name,Engine commit\n{rows}"));
+    sandbox.run("infx-results triage h.csv --min 6700").exits(1).prints("slow machine: z\n");
+    sandbox.edit("h.csv", "CI runner name", "Where");
+    sandbox.run("infx-results triage h.csv --min 6700").exits(1).prints("too little evidence").reports("`Where`");
+}
+
+#[test]
+fn a_bound_is_not_loosened_for_runs_that_something_else_may_explain() {
+    let histories = [
+        "10357,a,c1,i 4365,z,c2,i 10440,b,c3,i 8819,c,c4,i 5447,z,c5,i",
+        "10357,a,c1,i1 8819,b,c2,i1 10440,c,c3,i1 4365,a,c4,i2 5447,b,c5,i2",
+        "10357,,, 4365,,, 10440,,, 5447,,, 8819,,,",
+        "10357,,c1, 10440,,c2, 8819,,c2, 4365,,c2, 5447,,c2,",
+    ];
+    for (rows, noise) in histories.into_iter().flat_map(|rows| [(rows, 1), (rows, 8)]) {
+        let ran = triage(rows, &format!("--min 6700 --noise {noise} --format json")).exits(1);
+        let found = verdicts(&ran).to_string();
+        assert!(!found.contains("bound-too-tight") && !found.contains("code"), "{rows} at {noise}: {found}");
+    }
+    let ordinary = "101,a,c1,i 98.5,b,c2,i 100,c,c3,i 102,b,c4,i 98.8,a,c5,i";
+    assert_eq!(verdicts(&triage(ordinary, "--min 99 --format json")), json!(["bound-too-tight"]));
+}
+
 #[test]
 fn a_slow_machine_does_not_hide_a_regression() {
     let rows =
@@ -166,6 +217,41 @@ fn what_cannot_be_read_for_certain_is_refused() {
         .run("infx-results triage h.jsonl")
         .exits(1)
         .says("upgrade infx");
+}
+
+#[test]
+fn a_number_with_two_readings_is_an_error_that_names_its_cell() {
+    let judge = |text: &str| Sandbox::empty().write("h.csv", text).run("infx-results triage h.csv --format json");
+    judge("value\n1.234\n1.236\n\"1,24\"\n").exits(1).reports("`1.234` is ambiguous").reports("`1,24` has a decimal");
+    judge("value;min\n9.989;6700\n").exits(1).reports("`9.989` is ambiguous").reports("h.csv:2:1");
+    judge("value,min\n9.989,6700\n").exits(1).reports("`9.989` is ambiguous");
+    for sound in ["value\n1.234\n1.236\n1.24\n", "value;min\n9.989;6.700,5\n", "value;min\n1,234;1,2\n"] {
+        judge(sound).exits(0);
+    }
+}
+
+#[test]
+fn a_history_reads_the_same_in_every_form_and_from_a_pipe() {
+    let sandbox = fixtures();
+    let clean = sandbox.run("infx-results triage history/image-v1.jsonl").exits(1).stdout;
+    let array = format!("[{}]", sandbox.read("history/image-v1.jsonl").trim_end().replace('\n', ",\r\n"));
+    sandbox.write("h.json", Vec::from_iter(format!("\u{feff}{array}").encode_utf16().flat_map(u16::to_le_bytes)));
+    let piped = Ran::of(sandbox.command("sh").args(["-c", "cat h.json | infx-results triage /dev/stdin"]));
+    assert_eq!(piped.stdout, clean);
+    sandbox.write("h.json", array.replacen(',', ",,", 1)).run("infx-results triage h.json").reports("not valid JSON");
+    sandbox
+        .write("h.csv", b"value,machine\n1,h\xE9ron\n")
+        .run("infx-results triage h.csv")
+        .exits(1)
+        .reports("as UTF-8");
+}
+
+#[test]
+fn an_oversized_file_is_refused_unread() {
+    let sandbox = fixtures();
+    std::fs::File::create(sandbox.path("big.json")).unwrap().set_len(1 << 36).unwrap();
+    sandbox.run("infx-results triage big.json").exits(1).reports("limit of 500 MB");
+    sandbox.run("infx-results compare big.json refresh/new").exits(1).reports("limit of 1000 MB");
 }
 
 #[test]

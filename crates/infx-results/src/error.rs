@@ -15,6 +15,9 @@ pub enum Error {
     /// A request that cannot be met, such as a malformed pattern or a filter that leaves nothing.
     #[error("{0}")]
     Request(String),
+    /// A history has no row of the point and metric that were asked for.
+    #[error("no row of the history has a value for that point and metric")]
+    NoRows,
     /// A file could not be read or written, or its content is invalid.
     #[error(transparent)]
     File(#[from] infx_source::Error),
@@ -23,18 +26,6 @@ pub enum Error {
 impl Error {
     pub(crate) fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| infx_source::Error::Read { path: path.to_owned(), source }.into()
-    }
-
-    /// This error as findings about `path`, for work that goes on with other files.
-    pub(crate) fn into_findings(self, path: &Path) -> Findings {
-        let message = match self {
-            Self::File(infx_source::Error::Invalid(findings)) => return findings,
-            other => match std::error::Error::source(&other) {
-                Some(cause) => format!("{other}: {cause}"),
-                None => other.to_string(),
-            },
-        };
-        Diagnostic::error(crate::input::DAMAGED, crate::input::file_start(path), message).into()
     }
 }
 

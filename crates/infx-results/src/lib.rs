@@ -26,6 +26,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod agentic;
 pub mod collect;
 pub mod compare;
 mod error;
@@ -45,6 +46,7 @@ pub mod triage;
 pub mod verify;
 
 pub use error::Error;
+pub use input::json::parse_json;
 pub use input::{SWEEP_MANIFEST, SWEEP_RESULTS};
 pub use measurement::{EvalScore, Measurement, Metric, Origin};
 pub use point::{Curve, Parallelism, Point, Topology, Workers, Workload};

@@ -169,6 +169,22 @@ fn triage_blames_something_in_at_most_one_history_in_a_hundred() {
 }
 
 #[test]
+fn repeats_of_one_build_blame_no_machine_by_chance() {
+    let mut random = Random(7);
+    for (runs, sigma) in [(3, 0.01), (5, 0.01), (8, 0.01), (20, 0.08), (60, 0.08)] {
+        for min in [None, Some(1000.0 * (1.0 - sigma))] {
+            let rate = share(1000, || {
+                let mut records = nightly(&mut random, runs, sigma, |_, _| 1.0);
+                records.iter_mut().for_each(|record| (record.commit, record.image) = ("c".into(), "i".into()));
+                causes(&records, min).iter().any(is_blame)
+            });
+            println!("triage: {runs} repeats at {sigma}, bound {min:?}: {rate}");
+            assert!(rate <= 0.01, "{runs} repeats at {sigma}: {rate}");
+        }
+    }
+}
+
+#[test]
 fn triage_finds_what_is_planted_in_noise() {
     let slow = json!([{"verdict": "slow-machine", "machines": ["heron-2"]}]);
     let image = json!([{"verdict": "image", "first_bad": "serve:v5", "last_good": "serve:v4"}]);

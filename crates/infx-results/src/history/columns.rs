@@ -31,7 +31,7 @@ const NAMES: [(Field, &str); 15] = [
     (Field::Hardware, "hardware hw gpu gpu_type"),
     (
         Field::Machines,
-        "machines machine machine_name machine_id nodes node node_name nodelist hosts host hostname runner_name runner",
+        "machines machine machine_name machine_id nodes node node_name nodelist hosts host hostname runner_name runner worker",
     ),
     (Field::Commit, "commit commit_sha commit_id commit_hash git_commit git_sha head_sha sha revision rev"),
     (Field::CommitTime, "commit_time commit_date committed_at"),
@@ -47,6 +47,13 @@ const LABELS: &str = "model model_prefix infmax_model_prefix scenario workload f
 /// Likewise, but a bare number says nothing, so the column's name goes with it.
 const SIZES: &str = "isl osl input_len output_len tp pp dcp_size pcp_size ep dp_attention batch_size conc concurrency";
 
+/// These fields may also be named by a heading's last word, as in `CI runner` or `SGLang commit`.
+const NAMED_BY_NOUN: [Field; 3] = [Field::Machines, Field::Commit, Field::Image];
+/// Words that follow such a noun.
+const TRAILERS: [&str; 4] = ["name", "id", "tag", "hash"];
+/// With one of these, a heading such as `num nodes` or `tok/s per node` is of a quantity.
+const QUANTITIES: [&str; 6] = ["per", "num", "number", "n", "total", "multi"];
+
 /// Where each field is in one header.
 pub(super) struct Columns {
     places: [Option<usize>; NAMES.len()],
@@ -56,12 +63,17 @@ pub(super) struct Columns {
 
 impl Columns {
     pub(super) fn find(header: &[String], value_column: Option<&str>) -> Self {
+        let nouns: Vec<String> = header.iter().map(|name| noun(name).unwrap_or_default()).collect();
         let header: Vec<String> = header.iter().map(|name| fold(name)).collect();
         let place = |name: &str| {
             let name = fold(name);
             header.iter().position(|column| *column == name)
         };
-        let mut places = NAMES.map(|(_, names)| names.split(' ').find_map(place));
+        let by_noun = |name: &str| nouns.iter().position(|noun| noun == name);
+        let mut places = NAMES.map(|(field, names)| {
+            let by_name = names.split(' ').find_map(place);
+            by_name.or_else(|| names.split(' ').filter(|_| NAMED_BY_NOUN.contains(&field)).find_map(by_noun))
+        });
         let value = &mut places[Field::Value as usize];
         *value = value.or_else(|| place(value_column?));
         let labels = LABELS.split(' ').filter_map(|name| Some(("", place(name)?)));
@@ -85,4 +97,12 @@ impl Columns {
 /// `Git SHA`, `gitSha` and `git_sha` are one name.
 pub(super) fn fold(name: &str) -> String {
     name.to_lowercase().replace([' ', '-', '_'], "")
+}
+
+/// The word that says what a heading such as `Runner machine` or `Node name (Slurm)` is of.
+fn noun(heading: &str) -> Option<String> {
+    let heading = heading.split('(').next()?.to_lowercase();
+    let words = || heading.split([' ', '_', '-', '.']).filter(|word| !word.is_empty());
+    let noun = words().rfind(|word| !TRAILERS.contains(word))?;
+    (!words().any(|word| QUANTITIES.contains(&word))).then(|| noun.to_owned())
 }

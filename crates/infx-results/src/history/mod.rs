@@ -32,6 +32,11 @@ use crate::{Error, Results, input};
 
 /// The version of the rows that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
+/// A metric with one of these in its name is better when lower.
+const COSTS: [&str; 12] =
+    ["ttft", "tpot", "itl", "e2el", "latency", "_ms", "duration", "time", "joules", "power", "energy", "error"];
+/// Unless it also has one of these.
+const RATES: [&str; 4] = ["intvty", "tput", "throughput", "per_s"];
 
 /// One number that one run measured. Text that is not known is empty.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -152,6 +157,20 @@ impl History {
     pub fn read(path: &Path, metric: Option<&str>) -> Result<Self, Error> {
         read::history(path, metric)
     }
+
+    /// Keeps the rows of `metric` whose point has `point` in its name. It is an error if none is left.
+    pub fn narrow(&mut self, metric: Option<&str>, point: Option<&str>) -> Result<(), Error> {
+        self.records.retain(|record| {
+            metric.is_none_or(|metric| record.metric.eq_ignore_ascii_case(metric))
+                && point.is_none_or(|point| record.point.contains(point))
+        });
+        if self.records.is_empty() { Err(Error::NoRows) } else { Ok(()) }
+    }
+
+    /// Whether one bound cannot be meant for every row.
+    pub fn has_several_metrics(&self) -> bool {
+        self.records.iter().any(|record| record.metric != self.records[0].metric)
+    }
 }
 
 /// Adds rows to a JSON Lines history, creating it if need be. Several processes may do so at once.
@@ -176,4 +195,11 @@ pub fn append(path: &Path, records: &[Record]) -> Result<(), Error> {
         file.write_all(&lines).and_then(|()| file.sync_data())
     };
     write().map_err(|source| infx_source::Error::Write { path: path.to_owned(), source }.into())
+}
+
+/// Whether a metric's name says that it is a cost, such as a latency. A bare percentile is taken for a latency.
+pub(crate) fn lower_is_better(metric: &str) -> bool {
+    let name = metric.to_lowercase().replace("output", "");
+    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    (has(&COSTS) || has(&["p90", "p95", "p99"])) && !has(&RATES)
 }

@@ -1,56 +1,66 @@
 //! Reads a history. CSV and JSON both become rows of text cells, so that one set of rules judges them.
 
+use std::ops::Range;
 use std::path::Path;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use infx_source::suggest::{excerpt, quoted_list};
-use infx_source::{Diagnostic, Findings, Source};
-use serde_json::{Map, Value};
+use infx_source::{Diagnostic, Findings, Location, Source};
+use serde_json::Value;
 
 use super::History;
 use super::columns::{Columns, Field, fold};
-use super::row::{Cells, NUMBERS, is_blank};
+use super::row::{Cells, NUMBERS, RowError, is_blank};
+use crate::Error;
 use crate::input::json::{self, Item};
-use crate::input::table::{Comma, Table};
-use crate::{Error, input};
+use crate::input::number::{Notation, Readings, Unreadable};
+use crate::input::table::{self, Table};
 
 const RULE: &str = "history";
 
-/// The text of a table, and where each row stands.
-#[derive(Default)]
+/// The text of a table, and where each row stands in its file.
 struct Sheet {
     header: Vec<String>,
-    rows: Vec<(usize, Vec<String>)>,
+    header_start: usize,
+    rows: Vec<(Range<usize>, Vec<String>)>,
+    is_table: bool,
+    implies_decimal_point: bool,
 }
 
+type Object = (Range<usize>, IndexMap<String, Value>);
+
 pub(super) fn history(path: &Path, metric: Option<&str>) -> Result<History, Error> {
-    let source = Source::decode(path.to_string_lossy(), input::read_bytes(path).map_err(Error::reading(path))?)?;
+    let source = table::read_source(path)?;
     let mut findings = Findings::new();
-    let sheet = match source.body().trim_start().as_bytes() {
+    let sheet = match source.text().trim_start().as_bytes() {
         [b'{', ..] => Sheet::of_objects(json_lines(&source, &mut findings)),
         [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b']', ..]) => {
             Sheet::of_objects(json_array(path, &source, &mut findings)?)
         }
-        _ => Sheet::of_csv(source.body(), metric),
+        _ => Sheet::of_csv(source.text(), metric),
     };
     let columns = sheet.columns(metric);
     findings.extend(sheet.check_header(&source, &columns));
     let mut findings = findings.clone().or_value(findings)?;
 
-    let numbers =
-        sheet.rows.iter().flat_map(|(_, cells)| NUMBERS.map(|field| Cells { cells, columns: &columns }.text(field)));
-    let (comma, mut timed, mut last_time) = (Comma::in_column(numbers), Vec::new(), f64::MIN);
-    for (line, cells) in &sheet.rows {
-        let cells = Cells { cells, columns: &columns };
-        match cells.record(&sheet.header, comma) {
+    let cells_of = |cells| Cells { cells, columns: &columns, is_table: sheet.is_table };
+    let numbers = sheet.rows.iter().flat_map(|(_, cells)| NUMBERS.map(|field| cells_of(cells).text(field)));
+    let notation = Notation::of(numbers, sheet.implies_decimal_point);
+    let (mut timed, mut last_time) = (Vec::new(), f64::MIN);
+    for (span, cells) in &sheet.rows {
+        let row = || source.at(span.clone());
+        match cells_of(cells).record(&sheet.header, &notation) {
             Ok(Some((record, time))) => {
                 last_time = time.unwrap_or(last_time);
                 timed.push((last_time, record));
             }
-            Ok(None) => {
-                findings.push(Diagnostic::warning(RULE, source.line(*line), "this row has no value, and is left out"))
+            Ok(None) => findings.push(Diagnostic::warning(RULE, row(), "this row has no value, and is left out")),
+            // The cause is the whole file's, so once is enough.
+            Err(RowError::Number(error @ Unreadable::Ambiguous { .. })) => {
+                findings.push(sheet.ambiguity(&source, row(), &error));
+                break;
             }
-            Err(message) => findings.push(Diagnostic::error(RULE, source.line(*line), message)),
+            Err(error) => findings.push(Diagnostic::error(RULE, row(), error.to_string())),
         }
         if findings.len() >= Findings::LIMIT && findings.has_errors() {
             break;
@@ -61,21 +71,23 @@ pub(super) fn history(path: &Path, metric: Option<&str>) -> Result<History, Erro
     Ok(History { records: timed.into_iter().map(|(_, record)| record).collect(), findings })
 }
 
-type Object = (usize, Map<String, Value>);
-
+/// Each line stands alone, because a writer that was killed may have left half of one.
 fn json_lines(source: &Source, findings: &mut Findings) -> Vec<Object> {
-    let mut objects = Vec::new();
-    let lines = (1..).zip(source.body().lines()).map(|(line, text)| (line, text.trim_start_matches('\u{feff}').trim()));
-    for (line, text) in lines.filter(|(_, text)| !text.is_empty()) {
-        match serde_json::from_slice(json::with_nulls(text.as_bytes()).as_deref().unwrap_or(text.as_bytes())) {
-            Ok(object) => objects.push((line, object)),
+    let (mut objects, mut end) = (Vec::new(), 0);
+    for line in source.text().split_inclusive('\n') {
+        let span = end..end + line.trim_end().len();
+        end += line.len();
+        let (text, place) = (line.trim_start_matches('\u{feff}').trim(), || source.at(span.clone()));
+        match json::parse_json(text) {
+            Ok(object) => objects.push((span, object)),
+            Err(_) if text.is_empty() => {}
             Err(error) if error.is_eof() => {
-                findings.push(Diagnostic::warning(RULE, source.line(line), "this line is cut short, and is left out"))
+                findings.push(Diagnostic::warning(RULE, place(), "this line is cut short, and is left out"))
             }
             Err(_) if findings.len() >= Findings::LIMIT && findings.has_errors() => break,
             Err(error) => {
-                let message = format!("expected a JSON object on each line: {}", json::without_place(&error));
-                findings.push(Diagnostic::error(RULE, source.line(line), message));
+                let message = format!("expected a JSON object on each line: {}", json::describe(&error));
+                findings.push(Diagnostic::error(RULE, place(), message));
             }
         }
     }
@@ -84,8 +96,8 @@ fn json_lines(source: &Source, findings: &mut Findings) -> Vec<Object> {
 
 fn json_array(path: &Path, source: &Source, findings: &mut Findings) -> Result<Vec<Object>, Error> {
     let mut objects = Vec::new();
-    json::for_each(path, |item: Item<Map<String, Value>>| match item.value {
-        Ok(object) => objects.push((item.place.0, object)),
+    json::for_each_in(path, source.text(), |item: Item<_>| match item.value {
+        Ok(object) => objects.push((source.line(item.place.0).span(), object)),
         Err(wrong) => findings.push(Diagnostic::error(RULE, source.line(wrong.place.0), wrong.message)),
     })?;
     Ok(objects)
@@ -93,28 +105,31 @@ fn json_array(path: &Path, source: &Source, findings: &mut Findings) -> Result<V
 
 impl Sheet {
     fn of_csv(text: &str, metric: Option<&str>) -> Self {
-        let table = Table::find(text, |header| {
-            let columns = Columns::find(header, metric);
-            columns.count() > if columns.of(Field::Value).is_some() { 1 } else { 2 }
-        });
-        let rows = table.rows().map(|row| (row.line, (0..row.len()).map(|column| tidy(row.cell(column))).collect()));
-        // Joined files repeat their header.
-        Self { rows: rows.filter(|(_, cells)| *cells != table.header).collect(), header: table.header.clone() }
+        let table = Table::new(text, |header| Columns::find(header, metric).count());
+        let rows = table.rows().map(|row| (row.span.clone(), row.cells().map(tidy).collect())).collect();
+        let implies_decimal_point = table.implies_decimal_point();
+        Self { rows, header_start: table.start, header: table.header, is_table: true, implies_decimal_point }
     }
 
     fn of_objects(objects: Vec<Object>) -> Self {
         let mut header = IndexSet::new();
-        let mut row = |(line, object): Object| {
+        let mut row = |(span, object): Object| {
             let mut cells = Vec::new();
             for (key, value) in object {
                 let column = header.insert_full(key).0;
                 cells.resize(cells.len().max(column + 1), String::new());
                 cells[column] = cell(value);
             }
-            (line, cells)
+            (span, cells)
         };
         let rows = objects.into_iter().map(&mut row).collect();
-        Self { header: header.into_iter().collect(), rows }
+        Self {
+            header: header.into_iter().collect(),
+            header_start: 0,
+            rows,
+            is_table: false,
+            implies_decimal_point: true,
+        }
     }
 
     fn columns(&self, metric: Option<&str>) -> Columns {
@@ -124,9 +139,10 @@ impl Sheet {
         }
         let holds_numbers = |column: usize| {
             let cells = || self.rows.iter().filter_map(|(_, cells)| cells.get(column)).filter(|cell| !is_blank(cell));
-            let is_number = |cell: &String| Comma::Decimal.parse(cell).or(Comma::Thousands.parse(cell)).is_some();
             // A column with no name is a row number.
-            !self.header[column].is_empty() && cells().next().is_some() && cells().all(is_number)
+            !self.header[column].is_empty()
+                && cells().next().is_some()
+                && cells().all(|cell| Readings::of(cell).is_a_number())
         };
         let mut candidates = (0..self.header.len()).filter(|&column| !named.is_read(column) && holds_numbers(column));
         match (candidates.next(), candidates.next()) {
@@ -136,7 +152,7 @@ impl Sheet {
     }
 
     fn check_header(&self, source: &Source, columns: &Columns) -> Option<Diagnostic> {
-        let place = source.line(1);
+        let place = source.line(source.at(self.header_start..self.header_start).line());
         let mut seen = IndexSet::new();
         if let Some(repeated) = self.header.iter().find(|name| !name.is_empty() && !seen.insert(fold(name))) {
             return Some(Diagnostic::error(RULE, place, format!("two columns are named `{}`", excerpt(repeated))));
@@ -154,6 +170,18 @@ impl Sheet {
             }
             Some(_) => (!unread.is_empty())
                 .then(|| Diagnostic::note(RULE, place, format!("these columns are not used: {unread}"))),
+        }
+    }
+
+    /// Points at the row with an ambiguous cell, and at the cell that put it in doubt.
+    fn ambiguity(&self, source: &Source, row: Location, error: &Unreadable) -> Diagnostic {
+        let finding = Diagnostic::error(RULE, row, error.to_string()).with_help(
+            "write every number with the same decimal mark and no thousands separator, or save as CSV with commas",
+        );
+        let Unreadable::Ambiguous { beside: Some(other), .. } = error else { return finding };
+        match self.rows.iter().find(|(_, cells)| cells.contains(other)) {
+            Some((span, _)) => finding.with_related(source.at(span.clone()), format!("`{other}` has a decimal comma")),
+            None => finding,
         }
     }
 }

@@ -1,22 +1,25 @@
-//! Reads the objects of a JSON file one at a time, so that memory does not grow with the file.
+//! The objects of a JSON file: one, an array of them, or one on each line.
 //!
-//! A file holds one object, an array of them, or one on each line. Python's `NaN` and `Infinity` read as null.
+//! Results come from Python, which writes `NaN` and `Infinity`. Those read as null. All else must be strict JSON.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::borrow::Cow;
+use std::fmt;
 use std::path::Path;
 
-use infx_source::Source;
-use serde::de::DeserializeOwned;
+use infx_source::Diagnostic;
+use memchr::memmem;
+use serde::Deserializer as _;
+use serde::de::{DeserializeOwned, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
 use super::{DAMAGED, Locator};
 use crate::Error;
 
-const CHUNK: usize = 1 << 20;
-const BOM: &[u8] = b"\xEF\xBB\xBF";
-/// The size above which one object is refused. Results with every token's timing are far smaller.
-const LARGEST_OBJECT: usize = 1 << 30;
+/// A result with every token's timing can reach a few hundred megabytes.
+const MOST_MEGABYTES: u64 = 1000;
+/// Collecting files that are arrays gives arrays in an array, but never many levels of them.
+const DEEPEST_ARRAY: usize = 8;
 
 /// A line and a column, from 1.
 pub(crate) type Place = (usize, usize);
@@ -35,23 +38,50 @@ pub(crate) struct Mistyped {
     pub found: Value,
 }
 
+/// The text of a JSON file.
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+    super::read_text(path, MOST_MEGABYTES)
+}
+
 /// Gives `visit` each value in turn. A syntax error ends the file, and is returned.
-pub(crate) fn for_each<T: DeserializeOwned>(path: &Path, mut visit: impl FnMut(Item<T>)) -> Result<(), Error> {
-    let mut reader = Reader::open(path).map_err(Error::reading(path))?;
-    // A short start is enough to name a wrong encoding.
-    let start: Vec<u8> =
-        reader.rest().iter().take(4).map(|&byte| if (128..254).contains(&byte) { b' ' } else { byte }).collect();
-    Source::decode(path.to_string_lossy(), start)?;
-    reader.run(&mut visit).map_err(|stop| match stop {
-        Stop::Io(error) => Error::reading(path)(error),
-        Stop::Syntax(place, message) => Locator::default().error(DAMAGED, path, place, &message).into(),
-    })
+pub(crate) fn for_each<T: DeserializeOwned>(path: &Path, visit: impl FnMut(Item<T>)) -> Result<(), Error> {
+    for_each_in(path, &read_text(path)?, visit)
+}
+
+/// As [`for_each`], for the text of `path` that is already at hand.
+pub(crate) fn for_each_in<T: DeserializeOwned>(
+    path: &Path,
+    text: &str,
+    mut visit: impl FnMut(Item<T>),
+) -> Result<(), Error> {
+    if text.trim_ascii().is_empty() {
+        return Err(Diagnostic::error(DAMAGED, super::file_start(path), "the file is empty").into());
+    }
+    let text = &*with_nulls(text);
+    let mut cursor = Cursor { text, offset: 0, place: (1, 1) };
+    let in_array = text.trim_ascii_start().starts_with('[');
+    let mut found = |json: &str| {
+        let place = cursor.move_to(json);
+        visit(Item { place, in_array, value: object(json, place) });
+    };
+    let mut parser = Deserializer::from_str(text);
+    let ended = if in_array {
+        parser.deserialize_seq(Elements { found: &mut found, depth: 1 }).and_then(|()| parser.end())
+    } else {
+        parser.into_iter::<&RawValue>().try_for_each(|value| value.map(|value| found(value.get())))
+    };
+    ended.map_err(|error| Locator::default().error(DAMAGED, path, place_of(&error, (1, 1)), &describe(&error)).into())
 }
 
 /// Reads a file that holds exactly one object.
 pub(crate) fn read_one<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    one_in(path, &read_text(path)?)
+}
+
+/// As [`read_one`], for the text of `path` that is already at hand.
+pub(crate) fn one_in<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     let mut items = Vec::new();
-    for_each(path, |item| {
+    for_each_in(path, text, |item| {
         if items.len() < 2 {
             items.push(item);
         }
@@ -66,156 +96,104 @@ pub(crate) fn read_one<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     Err(Locator::default().error(DAMAGED, path, place, &message).into())
 }
 
-enum Stop {
-    Io(io::Error),
-    Syntax(Place, String),
+/// Parses JSON as Python writes it: `NaN` and `Infinity` read as null.
+///
+/// ```
+/// assert_eq!(infx_results::parse_json::<[Option<f64>; 2]>("[1.5, NaN]")?, [Some(1.5), None]);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+pub fn parse_json<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(&with_nulls(text))
 }
 
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
+fn object<T: DeserializeOwned>(json: &str, place: Place) -> Result<T, Mistyped> {
+    let mistyped = |place, message| Mistyped { place, message, found: serde_json::from_str(json).unwrap_or_default() };
+    if !json.starts_with('{') {
+        return Err(mistyped(place, "expected an object".to_owned()));
+    }
+    serde_json::from_str(json).map_err(|error| mistyped(place_of(&error, place), describe(&error)))
+}
+
+/// Hands over an array's elements as they are parsed, so that those before a syntax error are kept.
+struct Elements<'a> {
+    found: &'a mut dyn FnMut(&str),
+    depth: usize,
+}
+
+impl<'de> Visitor<'de> for Elements<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<(), A::Error> {
+        while let Some(element) = array.next_element::<&RawValue>()? {
+            if element.get().starts_with('[') && self.depth < DEEPEST_ARRAY {
+                let inner = Elements { found: self.found, depth: self.depth + 1 };
+                element.deserialize_seq(inner).map_err(serde::de::Error::custom)?;
+            } else {
+                (self.found)(element.get());
+            }
+        }
+        Ok(())
     }
 }
 
-struct Reader {
-    file: File,
-    at_end: bool,
-    buffer: Vec<u8>,
-    /// How much of the buffer is done with, and the place that is.
-    done: usize,
+/// Counts lines once, as values are met in order.
+struct Cursor<'a> {
+    text: &'a str,
+    offset: usize,
     place: Place,
 }
 
-impl Reader {
-    fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        let buffer = Vec::with_capacity(8 << 10);
-        let mut reader = Self { file, at_end: false, buffer, done: 0, place: (1, 1) };
-        reader.refill()?;
-        reader.done = if reader.buffer.starts_with(BOM) { BOM.len() } else { 0 };
-        Ok(reader)
-    }
-
-    fn run<T: DeserializeOwned>(&mut self, visit: &mut impl FnMut(Item<T>)) -> Result<(), Stop> {
-        let (mut depth, mut is_blank) = (0_usize, true);
-        while let Some(byte) = self.next_token()? {
-            is_blank = false;
-            match byte {
-                b'[' => depth += 1,
-                b']' if depth > 0 => depth -= 1,
-                b',' if depth > 0 => {}
-                _ => {
-                    let place = self.place;
-                    visit(Item { place, in_array: depth > 0, value: self.value(byte)? });
-                    continue;
-                }
-            }
-            self.advance(1);
-        }
-        match (is_blank, depth) {
-            (true, _) => Err(Stop::Syntax((1, 1), "the file is empty".into())),
-            (_, 1..) => Err(Stop::Syntax(self.place, "the file is cut short: its array is never closed".into())),
-            _ => Ok(()),
-        }
-    }
-
-    fn value<T: DeserializeOwned>(&mut self, first: u8) -> Result<Result<T, Mistyped>, Stop> {
-        let (place, message) = if first == b'{' {
-            match self.parse::<T>()? {
-                Ok(value) => return Ok(Ok(value)),
-                Err(wrong) => wrong,
-            }
-        } else {
-            (self.place, "expected an object".to_owned())
-        };
-        let found = self.parse::<Value>()?.map_err(|(place, message)| Stop::Syntax(place, message))?;
-        Ok(Err(Mistyped { place, message, found }))
-    }
-
-    /// Parses the next value and moves past it, unless it is of the wrong shape.
-    fn parse<T: DeserializeOwned>(&mut self) -> Result<Result<T, (Place, String)>, Stop> {
-        loop {
-            let mut values = Deserializer::from_slice(self.rest()).into_iter::<T>();
-            let error = match values.next() {
-                Some(Ok(value)) => {
-                    let length = values.byte_offset();
-                    self.advance(length);
-                    return Ok(Ok(value));
-                }
-                Some(Err(error)) => error,
-                None => return Err(Stop::Syntax(self.place, "expected a value".into())),
-            };
-            let (line, column) = (error.line().max(1), error.column().max(1));
-            let place = (self.place.0 + line - 1, if line == 1 { self.place.1 + column - 1 } else { column });
-            let message = without_place(&error);
-            if error.is_data() {
-                return Ok(Err((place, message)));
-            }
-            if !self.replace_non_finite() && !self.refill()? {
-                let kind = if error.is_eof() { "the file is cut short" } else { "not valid JSON" };
-                return Err(Stop::Syntax(place, format!("{kind}: {message}")));
-            }
-        }
-    }
-
-    fn next_token(&mut self) -> io::Result<Option<u8>> {
-        loop {
-            self.advance(self.rest().len() - self.rest().trim_ascii_start().len());
-            match self.rest().first().copied() {
-                None if self.refill()? => {}
-                next => return Ok(next),
-            }
-        }
-    }
-
-    fn rest(&self) -> &[u8] {
-        &self.buffer[self.done..]
-    }
-
-    fn advance(&mut self, length: usize) {
-        let passed = &self.rest()[..length];
+impl Cursor<'_> {
+    /// The place of `part`, which is a slice of the text.
+    fn move_to(&mut self, part: &str) -> Place {
+        let offset = part.as_ptr().addr() - self.text.as_ptr().addr();
+        let passed = &self.text.as_bytes()[self.offset..offset];
+        self.offset = offset;
         self.place = match memchr::memrchr(b'\n', passed) {
-            Some(last) => (self.place.0 + memchr::memchr_iter(b'\n', passed).count(), length - last),
-            None => (self.place.0, self.place.1 + length),
+            Some(last) => (self.place.0 + memchr::memchr_iter(b'\n', passed).count(), passed.len() - last),
+            None => (self.place.0, self.place.1 + passed.len()),
         };
-        self.done += length;
-    }
-
-    /// Reads at least as much again as is waiting, so that a large value is parsed only a few times.
-    fn refill(&mut self) -> io::Result<bool> {
-        if self.at_end {
-            return Ok(false);
-        }
-        if self.rest().len() > LARGEST_OBJECT {
-            return Err(io::Error::other("it has a value of more than 1 GiB"));
-        }
-        self.buffer.drain(..std::mem::take(&mut self.done));
-        let wanted = CHUNK.max(self.buffer.len());
-        let read = self.file.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
-        self.at_end = read < wanted;
-        Ok(read > 0)
-    }
-
-    fn replace_non_finite(&mut self) -> bool {
-        let Some(replaced) = with_nulls(self.rest()) else { return false };
-        (self.buffer, self.done) = (replaced, 0);
-        true
+        self.place
     }
 }
 
-/// `json` with `null` for each `NaN` and `Infinity` outside a string, if it has any.
-pub(crate) fn with_nulls(json: &[u8]) -> Option<Vec<u8>> {
-    let (mut replaced, mut copied) = (Vec::new(), 0);
+/// Where an error is, in a file in which the parsed text begins at `start`.
+pub(crate) fn place_of(error: &serde_json::Error, start: Place) -> Place {
+    let (line, column) = (error.line().max(1), error.column().max(1));
+    (start.0 + line - 1, if line == 1 { start.1 + column - 1 } else { column })
+}
+
+/// An error in words, without its position.
+pub(crate) fn describe(error: &serde_json::Error) -> String {
+    let full = error.to_string();
+    let message = infx_source::suggest::excerpt(full.rsplit_once(" at line ").map_or(&full, |(message, _)| message));
+    match error.classify() {
+        serde_json::error::Category::Eof => format!("the JSON is cut short: {message}"),
+        serde_json::error::Category::Syntax => format!("not valid JSON: {message}"),
+        _ => message,
+    }
+}
+
+/// `json` with `null` for each `NaN` and `Infinity` outside a string.
+pub(crate) fn with_nulls(json: &str) -> Cow<'_, str> {
+    let bytes = json.as_bytes();
+    if memmem::find(bytes, b"NaN").or_else(|| memmem::find(bytes, b"Infinity")).is_none() {
+        return Cow::Borrowed(json);
+    }
+    let (mut replaced, mut copied) = (String::new(), 0);
     let (mut at, mut in_string) = (0, false);
-    while let Some(&byte) = json.get(at) {
-        let words: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
+    while let Some(&byte) = bytes.get(at) {
         match byte {
             b'"' => in_string = !in_string,
             b'\\' if in_string => at += 1,
             b'N' | b'I' | b'-' if !in_string => {
-                if let Some(word) = words.into_iter().find(|word| json[at..].starts_with(word)) {
-                    replaced.extend_from_slice(&json[copied..at]);
-                    replaced.extend_from_slice(b"null");
+                if let Some(word) = ["NaN", "Infinity", "-Infinity"].iter().find(|word| json[at..].starts_with(**word))
+                {
+                    replaced.extend([&json[copied..at], "null"]);
                     copied = at + word.len();
                     at = copied - 1;
                 }
@@ -224,13 +202,7 @@ pub(crate) fn with_nulls(json: &[u8]) -> Option<Vec<u8>> {
         }
         at += 1;
     }
-    (copied > 0).then(|| [&replaced, &json[copied..]].concat())
-}
-
-/// An error's message without its position, which counts from the start of one value.
-pub(crate) fn without_place(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    infx_source::suggest::excerpt(message.rsplit_once(" at line ").map_or(&message, |(message, _)| message))
+    Cow::Owned(replaced + &json[copied..])
 }
 
 #[cfg(test)]
@@ -256,16 +228,22 @@ mod tests {
     fn a_wrong_value_spoils_only_itself() {
         let (found, end) = read("\u{feff}[{\"n\": 1},\r\n {\"n\": \"NaN\"}, 7, [{\"n\": -Infinity}],\n{\"n\": 2");
         assert_eq!(found, [Ok(Some(1.0)), Err((2, 12)), Err((2, 16)), Ok(None)]);
-        assert!(end.unwrap().starts_with("the file is cut short"));
+        assert!(end.unwrap().contains("cut short"));
         assert_eq!(read(" \n").1.unwrap(), "the file is empty");
     }
 
     #[test]
-    fn a_chunk_may_end_anywhere_in_a_value() {
-        let tail = r#"{"s": "\"NaN", "n": -Infinity}, {"n": 12.5}]"#;
-        for kept in 0..tail.len() {
-            let (found, end) = read(&format!("[{{\"s\": \"{}\"}},{tail}", "x".repeat(CHUNK - 11 - kept)));
-            assert_eq!((found, end), (vec![Ok(None), Ok(None), Ok(Some(12.5))], None), "{kept}");
+    fn only_strict_json_is_sound() {
+        for damaged in ["[,{}]", "[{} {}]", "[{},]", "[{}]]", "[{}] {}", "{},{}", "[[{},]]", "{\"n\": 1,}"] {
+            assert!(read(damaged).1.unwrap().starts_with("not valid JSON"), "{damaged}");
         }
+        for sound in ["[{}, {}]", "{}\n{}", "[[{}], [{}]]"] {
+            assert_eq!(read(sound), (vec![Ok(None), Ok(None)], None), "{sound}");
+        }
+    }
+
+    #[test]
+    fn a_string_keeps_its_nan() {
+        assert_eq!(with_nulls(r#"["é\"NaN", NaN, -Infinity, -1]"#), r#"["é\"NaN", null, null, -1]"#);
     }
 }

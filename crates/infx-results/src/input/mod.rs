@@ -1,16 +1,21 @@
 //! Reading files as people and tools really save them.
 
+mod folder;
 pub(crate) mod json;
+pub(crate) mod number;
 pub(crate) mod scalar;
 pub(crate) mod table;
 pub(crate) mod time;
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use infx_source::{Diagnostic, Location, Source};
+use infx_source::{Diagnostic, Findings, Location, Source};
 
+pub(crate) use self::folder::files_below;
 use crate::Error;
 
 /// The rule of every finding about a result file that cannot be used.
@@ -21,6 +26,8 @@ pub const SWEEP_MANIFEST: &str = "infx-sweep.json";
 /// The part of a sweep's folder that is read as its results.
 pub const SWEEP_RESULTS: &str = "results";
 
+const MEGABYTE: u64 = 1_000_000;
+
 pub(crate) fn file_start(path: &Path) -> Location {
     Location::file_start(path.to_string_lossy())
 }
@@ -30,76 +37,56 @@ pub(crate) fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// A file's bytes, with UTF-16, which spreadsheets and PowerShell write, turned into UTF-8.
-pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = fs::read(path)?;
-    let unit = match bytes[..] {
-        [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255, ..] => u16::from_be_bytes,
-        _ => return Ok(bytes),
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    Ok(String::from_utf16_lossy(&units).into_bytes())
-}
-
-/// A file's text, where a damaged byte spoils only its own cell.
-pub(crate) fn read_lossy(path: &Path) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(&read_bytes(path)?).trim_start_matches('\u{feff}').to_owned())
-}
-
-/// Every file below `folder`, in order of path. Hidden files and folders are left out.
-///
-/// So is all of a sweep's folder but its results: the rest holds copies of them, and runs that do not count.
-pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let mut files = Vec::new();
-    let root = folder.canonicalize().map_err(Error::reading(folder))?;
-    add_files(folder, &root, &mut HashSet::new(), &mut files)?;
-    Ok(files)
-}
-
-fn add_files(
-    folder: &Path,
-    root: &Path,
-    followed: &mut HashSet<PathBuf>,
-    files: &mut Vec<PathBuf>,
-) -> Result<(), Error> {
-    let list = || {
-        fs::read_dir(folder)?.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))).collect()
-    };
-    let listed: io::Result<Vec<_>> = list();
-    let mut entries = listed.map_err(Error::reading(folder))?;
-    if entries.iter().any(|(name, _)| name == SWEEP_MANIFEST) {
-        entries.retain(|(name, _)| name == SWEEP_RESULTS);
-        if entries.is_empty() {
-            return Err(Error::Request(format!(
-                "{} is the folder of a bisection, or of a sweep that has not ended: resume the sweep, or name a folder inside",
-                folder.display()
-            )));
-        }
-    }
-    entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-    for (name, kind) in entries.into_iter().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b".")) {
-        let path = folder.join(name);
-        if kind.is_symlink() && path.is_dir() {
-            // A link within the folder, or to above it, leads only to what the walk finds anyway, or in a circle.
-            let target = path.canonicalize().map_err(Error::reading(&path))?;
-            if !target.starts_with(root) && !root.starts_with(&target) && followed.insert(target) {
-                add_files(&path, root, followed, files)?;
-            }
-        } else if kind.is_dir() {
-            add_files(&path, root, followed, files)?;
-        } else if kind.is_file() || kind.is_symlink() {
-            files.push(path);
-        }
-    }
-    Ok(())
-}
-
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// Points findings into files that were read as a stream, by reading each again only if it has a finding.
+/// The text of a file or a pipe: UTF-8, or what its byte-order mark says. A bad byte becomes U+FFFD.
+fn read_text(path: &Path, most_megabytes: u64) -> Result<String, Error> {
+    let refuse = |message: &str| Err(Diagnostic::error(DAMAGED, file_start(path), message).into());
+    let Some(bytes) = read_up_to(path, most_megabytes * MEGABYTE).map_err(Error::reading(path))? else {
+        return refuse(&format!("the file is larger than the limit of {most_megabytes} MB"));
+    };
+    let text = match encoding_rs::UTF_8.decode(&bytes).0 {
+        // Most files are plain UTF-8, and a large one should not be held twice.
+        Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
+        text => text.into_owned(),
+    };
+    if text.bytes().take(2).any(|byte| byte == 0) {
+        return refuse("the file is not text, or is UTF-16 with no byte-order mark: save it as UTF-8");
+    }
+    Ok(text)
+}
+
+/// A file's bytes, unless there are more than `limit`.
+fn read_up_to(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > limit {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
+    // A pipe has no size.
+    let read = file.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok((read as u64 <= limit).then_some(bytes))
+}
+
+impl Error {
+    /// This error as findings about `path`, for work that goes on with other files.
+    pub(crate) fn into_findings(self, path: &Path) -> Findings {
+        let message = match self {
+            Self::File(infx_source::Error::Invalid(findings)) => return findings,
+            other => match std::error::Error::source(&other) {
+                Some(cause) => format!("{other}: {cause}"),
+                None => other.to_string(),
+            },
+        };
+        Diagnostic::error(DAMAGED, file_start(path), message).into()
+    }
+}
+
+/// Points findings into files whose text is no longer held, by reading each again only if it has a finding.
 #[derive(Default)]
 pub(crate) struct Locator(HashMap<PathBuf, Option<Source>>);
 

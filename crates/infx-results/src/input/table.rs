@@ -1,55 +1,96 @@
-//! CSV as tools and spreadsheets save it: any common delimiter, title rows, blank rows, padded cells.
+//! The one reader of tables: CSV as tools and spreadsheets save it, with title rows, blank rows and padded cells.
+
+use std::ops::Range;
+use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
+use infx_source::Source;
 
+use crate::Error;
+
+const MOST_MEGABYTES: u64 = 500;
 /// How far down a header is looked for.
 const TITLE_ROWS: usize = 20;
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// Of two that a header has equally often, the later parts its cells.
+const DELIMITERS: [u8; 4] = *b",|;\t";
+
+/// The text of a table.
+pub(crate) fn read_source(path: &Path) -> Result<Source, Error> {
+    Ok(Source::new(path.to_string_lossy(), super::read_text(path, MOST_MEGABYTES)?))
+}
 
 /// A table's header, and the text to read its rows from.
 pub(crate) struct Table<'a> {
     text: &'a str,
     delimiter: u8,
-    /// The header's place among the rows that are not blank.
-    header_row: usize,
+    /// Where the header begins.
+    pub start: usize,
     pub header: Vec<String>,
 }
 
 /// One row that is not blank.
 pub(crate) struct Row {
-    pub line: usize,
+    /// Its bytes in the text, without line ends.
+    pub span: Range<usize>,
     cells: StringRecord,
 }
 
 impl<'a> Table<'a> {
-    /// Finds the first row that `is_header` accepts. Failing that, the header is the first row.
-    pub(crate) fn find(text: &'a str, is_header: impl Fn(&[String]) -> bool) -> Self {
-        let candidates = |delimiter| {
-            rows(text, delimiter).take(TITLE_ROWS).enumerate().map(move |(header_row, row)| {
-                let header = (0..row.len()).map(|column| row.cell(column).to_owned()).collect();
-                Self { text, delimiter, header_row, header }
-            })
-        };
-        let widest_first_row = || {
-            let first_rows = DELIMITERS.into_iter().rev().filter_map(|delimiter| candidates(delimiter).next());
-            first_rows.max_by_key(|table| table.header.len())
-        };
-        let found = DELIMITERS.into_iter().flat_map(candidates).find(|table| is_header(&table.header));
-        found.or_else(widest_first_row).unwrap_or(Self { text, delimiter: b',', header_row: 0, header: Vec::new() })
+    /// The header is the first line with the most `known` columns, and its delimiter is the table's.
+    pub(crate) fn new(text: &'a str, known: impl Fn(&[String]) -> usize) -> Self {
+        let lines = text.split_inclusive(['\n', '\r']).scan(0, |end, line| {
+            *end += line.len();
+            Some((*end - line.len(), line))
+        });
+        let tables = lines.filter(|(_, line)| !line.trim().is_empty()).take(TITLE_ROWS).map(|(start, line)| {
+            let count = |delimiter: &u8| memchr::memchr_iter(*delimiter, line.as_bytes()).count();
+            let delimiter = DELIMITERS.into_iter().filter(|it| count(it) > 0).max_by_key(count).unwrap_or(b',');
+            let mut table = Self { text, delimiter, start, header: Vec::new() };
+            table.header = table.all_rows().next().map_or_else(Vec::new, |row| row.cells().map(String::from).collect());
+            table
+        });
+        let best = tables.min_by_key(|table| std::cmp::Reverse(known(&table.header)));
+        best.unwrap_or(Self { text, delimiter: b',', start: 0, header: Vec::new() })
     }
 
-    /// The rows below the header.
+    /// The rows below the header. Files that were joined repeat it, and those repeats are left out.
     pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
-        rows(self.text, self.delimiter).skip(self.header_row + 1)
+        self.all_rows().filter(|row| row.cells().ne(&self.header))
+    }
+
+    /// Spreadsheets that write decimal commas save with semicolons or tabs.
+    pub(crate) fn implies_decimal_point(&self) -> bool {
+        !matches!(self.delimiter, b';' | b'\t')
+    }
+
+    fn all_rows(&self) -> impl Iterator<Item = Row> + use<'a> {
+        let (start, text) = (self.start, &self.text[self.start..]);
+        let mut builder = ReaderBuilder::new();
+        builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(self.delimiter);
+        let mut reader = builder.from_reader(text.as_bytes());
+        let rows = std::iter::from_fn(move || {
+            let (from, mut cells) = (reader.position().byte() as usize, StringRecord::new());
+            // Valid text read flexibly from memory gives the reader nothing to fail on.
+            reader.read_record(&mut cells).ok().filter(|&has_more| has_more)?;
+            let to = reader.position().byte() as usize;
+            let row = text[from..to].trim_start_matches(['\r', '\n']);
+            let from = start + to - row.len();
+            Some(Row { span: from..from + row.trim_end_matches(['\r', '\n']).len(), cells })
+        });
+        rows.filter(|row| row.len() > 0)
     }
 }
 
 impl Row {
     /// A cell without padding. A short row's missing cells are empty.
     pub(crate) fn cell(&self, column: usize) -> &str {
-        let cell = self.cells.get(column).unwrap_or_default();
+        let cell = self.cells.get(column).unwrap_or_default().trim_start_matches('\u{feff}');
         // A quote after padding, as in `a, "b"`, is left in the cell by the reader.
         cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell).trim()
+    }
+
+    pub(crate) fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.len()).map(|column| self.cell(column))
     }
 
     /// The number of cells, not counting empty ones at the end.
@@ -58,93 +99,16 @@ impl Row {
     }
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
-    let mut builder = ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter);
-    // Valid text read flexibly from memory gives the reader nothing to fail on.
-    let records = builder.from_reader(text.as_bytes()).into_records().flatten();
-    let located = records.map(move |cells| {
-        // A record's position is that of the line ends before it.
-        let (line, at) = cells.position().map_or((1, 0), |start| (start.line() as usize, start.byte() as usize));
-        let ends = text.bytes().skip(at).take_while(|byte| matches!(byte, b'\r' | b'\n'));
-        Row { line: line + ends.filter(|&byte| byte == b'\n').count(), cells }
-    });
-    located.filter(|row| row.len() > 0)
-}
-
-/// What a comma means in one column of numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Comma {
-    Decimal,
-    Thousands,
-    /// Nothing in the column tells: `4,365` could be either.
-    Unknown,
-}
-
-impl Comma {
-    /// Decides from the first cell that can only be read one way.
-    pub(crate) fn in_column(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut saw_point = false;
-        for cell in cells {
-            let cell = cell.as_ref().trim_end_matches(|c: char| !c.is_ascii_digit());
-            match (cell.rfind(','), cell.rfind('.')) {
-                (Some(comma), Some(point)) => return if comma > point { Self::Decimal } else { Self::Thousands },
-                (Some(_), None) if !is_grouped(cell, ',') => return Self::Decimal,
-                (Some(_), None) if cell.matches(',').count() > 1 => return Self::Thousands,
-                (None, Some(_)) => saw_point = true,
-                _ => {}
-            }
-        }
-        if saw_point { Self::Thousands } else { Self::Unknown }
-    }
-
-    /// The finite number in `cell`, unless it is unreadable or ambiguous.
-    pub(crate) fn parse(self, cell: &str) -> Option<f64> {
-        let (group, decimal) = match self {
-            Self::Decimal => ('.', ','),
-            Self::Thousands => (',', '.'),
-            Self::Unknown => (' ', '.'),
-        };
-        let cell =
-            cell.replace('\u{2212}', "-").replace([' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'], &group.to_string());
-        let (whole, fraction) = cell.split_once(decimal).unwrap_or((&cell, ""));
-        if whole.contains(group) && !is_grouped(whole, group) {
-            return None;
-        }
-        let point = if fraction.is_empty() { "" } else { "." };
-        format!("{}{point}{fraction}", whole.replace(group, "")).parse().ok().filter(|number: &f64| number.is_finite())
-    }
-}
-
-/// Whether `digits` is in groups of three, as in `12,345,678`.
-fn is_grouped(digits: &str, separator: char) -> bool {
-    let mut groups = digits.trim_start_matches(['-', '+']).split(separator);
-    let first = groups.next().unwrap_or_default();
-    (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(|group| group.len() == 3)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn read(cells: &[&str]) -> Vec<Option<f64>> {
-        let comma = Comma::in_column(cells);
-        cells.iter().map(|cell| comma.parse(cell)).collect()
-    }
-
     #[test]
-    fn a_column_settles_what_a_comma_means() {
-        assert_eq!(read(&["4,365", "90.5"]), [Some(4365.0), Some(90.5)]);
-        assert_eq!(read(&["4,365", "0,887", "1.234,5"]), [Some(4.365), Some(0.887), Some(1234.5)]);
-        assert_eq!(read(&["4,365", "12", "8 819"]), [None, Some(12.0), Some(8819.0)]);
-        assert_eq!(read(&["1e3", "nan", "1.2.3", ""]), [Some(1000.0), None, None, None]);
-        assert_eq!(read(&["1,5", "2.5"]), [Some(1.5), None]);
-    }
-
-    #[test]
-    fn the_header_is_found_below_a_title() {
-        let table = Table::find("sep=;\r\nRuns, May\r\n\r\na; b\r\n;\r\n1; \"2\"\r\n", |header| header == ["a", "b"]);
-        let rows: Vec<_> = table.rows().map(|row| (row.line, row.cell(1).to_owned())).collect();
-        assert_eq!(rows, [(6, "2".to_owned())]);
+    fn the_header_gives_the_delimiter_and_rows_know_their_place() {
+        let text = "Runs, by day, of owl\r\n\r\nday;\"tok/s,\nmean\"\r\n;;\r\n1; 2,5 \r\n\r\nday;\"tok/s,\nmean\"\r2;3";
+        let table = Table::new(text, |header| header.iter().filter(|name| *name == "day").count());
+        assert_eq!(table.header, ["day", "tok/s,\nmean"]);
+        let rows: Vec<_> = table.rows().map(|row| (row.cell(1).to_owned(), &text[row.span])).collect();
+        assert_eq!(rows, [("2,5".to_owned(), "1; 2,5 "), ("3".to_owned(), "2;3")]);
     }
 }

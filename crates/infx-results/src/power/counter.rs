@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::integrate::{Sample, in_gpu_order, joules_between};
 use super::telemetry::Reading;
-use crate::input;
-use crate::input::table::{Comma, Table};
+use crate::input::number::Notation;
+use crate::input::table::{self, Table};
 
 const TOLERANCE: f64 = 0.05;
 
@@ -64,12 +64,13 @@ fn snapshot(path: &Path) -> Option<Snapshot> {
         let find = |name: &str| header.iter().position(|column| column == name);
         find("gpu").zip(find("total_energy_consumption"))
     };
-    let text = input::read_lossy(path).ok()?;
-    let table = Table::find(&text, |header| columns(header).is_some());
+    let source = table::read_source(path).ok()?;
+    let table = Table::new(source.text(), |header| columns(header).iter().count());
     let (gpu, joules) = columns(&table.header)?;
+    let notation = Notation::of(table.rows().map(|row| row.cell(joules).to_owned()), table.implies_decimal_point());
     let named = table.rows().filter(|row| !row.cell(gpu).is_empty());
     let counters: Snapshot =
-        named.filter_map(|row| Some((row.cell(gpu).to_owned(), Comma::Unknown.parse(row.cell(joules))?))).collect();
+        named.filter_map(|row| Some((row.cell(gpu).to_owned(), notation.read(row.cell(joules)).ok()?))).collect();
     (!counters.is_empty()).then_some(counters)
 }
 

@@ -1,6 +1,7 @@
 //! Turns power readings into each GPU's energy over the benchmark's window.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -10,6 +11,8 @@ use super::{Reason, Reasons};
 
 /// The longest silence that interpolation may bridge, in seconds.
 const LONGEST_GAP: f64 = 3.0;
+/// What one GPU can draw, in watts. Drivers report 0 or 65535 when they have no reading.
+const POSSIBLE_WATTS: RangeInclusive<f64> = 1.0..=3000.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sample {
@@ -39,8 +42,12 @@ impl Devices {
         let mut devices = Self::default();
         let by_gpu = samples_near(readings, start, end, reasons);
         if by_gpu.is_empty() {
-            reasons
-                .add(Reason::NoUsablePowerSamples, "no sample lies near the benchmark; is TZ the monitor's time zone?");
+            let is_near = |reading: &Reading| reading.time.is_some_and(|time| (start..=end).contains(&time));
+            let detail = match readings.iter().any(is_near) {
+                true => "no row during the benchmark has a reading",
+                false => "no sample lies near the benchmark; is TZ the monitor's time zone?",
+            };
+            reasons.add(Reason::NoUsablePowerSamples, detail);
         } else if by_gpu.len() as u64 != expected_gpus {
             let detail = format!("the job uses {expected_gpus} GPUs, and the telemetry has {}", by_gpu.len());
             reasons.add(Reason::ExpectedGpuCountMismatch, detail);
@@ -76,8 +83,9 @@ impl Devices {
         let gap = pairs().map(|[left, right]| right.time - left.time).fold(0.0, f64::max);
         let joules: f64 = pairs().map(|pair| joules_between(pair, start, end)).sum();
         self.per_gpu_max_sample_gap_s.insert(gpu.to_owned(), gap);
-        if !joules.is_finite() {
-            return Err((Reason::InvalidPowerSample, "has an impossibly large reading".into()));
+        if let Some(Sample { watts, .. }) = samples[first..=last].iter().find(|it| !POSSIBLE_WATTS.contains(&it.watts))
+        {
+            return Err((Reason::ImpossiblePowerSample, format!("reads {watts} W, which no working GPU draws")));
         }
         self.per_gpu_energy_j.insert(gpu.to_owned(), joules);
         if gap > LONGEST_GAP {
@@ -131,9 +139,11 @@ fn samples_near<'a>(
 /// Sorts by time and averages readings that share one: some monitors stamp whole seconds.
 fn merge_repeats(mut samples: Vec<Sample>) -> Vec<Sample> {
     samples.sort_by(|a, b| a.time.total_cmp(&b.time));
-    let mean = |same: &[Sample]| Sample {
-        time: same[0].time,
-        watts: same.iter().map(|sample| sample.watts).sum::<f64>() / same.len() as f64,
+    let mean = |same: &[Sample]| {
+        // An impossible reading must not vanish in an average.
+        let impossible = same.iter().find(|sample| !POSSIBLE_WATTS.contains(&sample.watts));
+        let watts = same.iter().map(|sample| sample.watts).sum::<f64>() / same.len() as f64;
+        impossible.copied().unwrap_or(Sample { time: same[0].time, watts })
     };
     samples.chunk_by(|a, b| a.time == b.time).map(mean).collect()
 }
@@ -157,7 +167,7 @@ mod tests {
 
     #[test]
     fn a_ramp_is_cut_at_both_ends() {
-        assert_eq!(joules(&[0.0, 100.0, 200.0, 300.0], 0.5, 2.5), 300.0);
+        assert_eq!(joules(&[50.0, 150.0, 250.0, 350.0], 0.5, 2.5), 400.0);
     }
 
     proptest! {
@@ -165,7 +175,7 @@ mod tests {
 
         #[test]
         fn adjacent_windows_add_up(
-            watts in prop::collection::vec(0.0..1500.0, 13),
+            watts in prop::collection::vec(1.0..1500.0, 13),
             (start, middle, end) in (0.0..3.9, 4.0..7.9, 8.0..12.0),
         ) {
             let parts = joules(&watts, start, middle) + joules(&watts, middle, end);

@@ -27,7 +27,10 @@ pub(super) fn explain(series: &Series<'_>, bound: f64, focus: usize, relatives: 
     let tuned_on = tuned_elsewhere(series, bound, focus, relatives);
 
     let is_ordinary = (centre - scores[focus]) / sigma <= ORDINARY;
+    let (all, broken) = (series.select(|_, _| true), series.select(|at, _| series.runs[at].breaks_bound));
+    let rival = rival_cause(series, &broken);
     let is_too_tight = is_ordinary
+        && rival.is_none()
         && match (scores.len(), tuned_on.is_some()) {
             (_, true) if miss <= 2.0 * series.least_sigma => true,
             (FEW_RUNS.., true) if machines.len() != 1 => true,
@@ -35,7 +38,6 @@ pub(super) fn explain(series: &Series<'_>, bound: f64, focus: usize, relatives: 
             (runs, _) => runs >= FEW_RUNS && miss <= series.least_sigma,
         };
 
-    let (all, broken) = (series.select(|_, _| true), series.select(|at, _| series.runs[at].breaks_bound));
     let value = series.record(focus).value;
     let mut evidence = vec![
         format!("{} misses the bound by {:.1}%, where runs vary by {:.1}%", number(value), miss * 100.0, sigma * 100.0),
@@ -47,6 +49,8 @@ pub(super) fn explain(series: &Series<'_>, bound: f64, focus: usize, relatives: 
         ),
     ];
     evidence.extend(tuned_on.map(|hardware| format!("the bound was set for other hardware: {hardware}")));
+    evidence
+        .extend(rival.map(|shared| format!("the runs that broke it are clearly worse than the rest, and {shared}")));
     let (cause, advice) = if is_too_tight {
         let suggested = series.value(centre - SUGGESTED * sigma);
         let suggested = number(suggested).parse().unwrap_or(suggested);
@@ -65,6 +69,41 @@ pub(super) fn explain(series: &Series<'_>, bound: f64, focus: usize, relatives: 
     };
     let is_over = !is_too_tight && all.len() - focus > FEW_RUNS;
     Explanation { cause, runs: broken, evidence, advice, is_over }
+}
+
+/// What sets the `broken` runs apart from those that met the bound, if that may explain them.
+///
+/// Such runs widen the series' spread until they look ordinary, and a bound drawn from it would pass the fault.
+fn rival_cause(series: &Series<'_>, broken: &[usize]) -> Option<String> {
+    let met = series.select(|at, _| !series.runs[at].breaks_bound);
+    let (bad, good) = (series.scores_of(broken), series.scores_of(&met));
+    let (bad_centre, good_centre) = (stats::median(bad.iter().copied())?, stats::median(good.iter().copied())?);
+    // One run has something to itself in any history, so it must also stand out from the others' spread.
+    let own_spread = if broken.len() == 1 { stats::robust_sigma(stats::deviations(&good)) } else { 0.0 };
+    if good_centre - bad_centre <= ORDINARY * series.least_sigma.max(own_spread) {
+        return None;
+    }
+
+    let sets_apart = |has: &dyn Fn(&Record) -> bool| {
+        let count = |runs: &[usize]| runs.iter().filter(|&&at| has(series.record(at))).count();
+        count(broken) == broken.len() && count(&met) * 2 <= met.len()
+    };
+    let first = series.record(broken[0]);
+    let machine = first.machines.iter().find(|machine| sets_apart(&|record| record.machines.contains(machine)));
+    let extreme = |scores: &[f64], pick: fn(f64, f64) -> f64| scores.iter().copied().reduce(pick).unwrap_or_default();
+    let worst_good = extreme(&good, f64::min);
+    if let Some(machine) = machine {
+        Some(format!("ran on {machine}"))
+    } else if sets_apart(&|record| record.image == first.image) {
+        Some(format!("ran image {}", first.image))
+    } else if sets_apart(&|record| record.commit == first.commit) {
+        Some(format!("ran commit {}", first.commit))
+    } else if met.last() < broken.first() {
+        Some("are the latest".to_owned())
+    } else {
+        let gap = worst_good - extreme(&bad, f64::max);
+        (gap > extreme(&good, f64::max) - worst_good).then(|| "no run lies in between".to_owned())
+    }
 }
 
 /// The hardware that the row says the bound was tuned on, or else other hardware that shares it and meets it.

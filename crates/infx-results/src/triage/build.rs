@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use jiff::tz::TimeZone;
 
-use super::series::Series;
+use super::series::{Series, build};
 use super::split::Split;
 use super::{Cause, Explanation};
 use crate::history::Record;
@@ -61,7 +61,8 @@ pub(super) fn explain(series: &Series<'_>, split: &Split, focus: usize) -> Optio
     let is_a_fault = span.good_before.is_some() || span.bad_runs.iter().any(|&at| series.runs[at].breaks_bound);
     let is_on_one_machine = shared_machine(series, split, &span.bad_runs, &experiment.good).is_some();
     let is_confirmed = span.bad_runs.len() > 1 || span.was_undone(series, split, &experiment, focus);
-    (is_a_fault && is_confirmed && !is_on_one_machine).then(|| span.explain(series, &experiment))
+    (is_a_fault && is_confirmed && !is_on_one_machine && !span.also_did_well(series, split))
+        .then(|| span.explain(series, &experiment))
 }
 
 /// What is still unknown about the bad run at `focus`, and the run that would settle it.
@@ -72,6 +73,9 @@ pub(super) fn open_question(series: &Series<'_>, split: &Split, focus: usize) ->
     let (first_bad, last_good) = (series.record(onset), onset.checked_sub(1).or((good_since > 0).then_some(focus + 1)));
     let last_good = last_good.map(|at| series.record(at)).unwrap_or(first_bad);
     let changed = [Factor::Image, Factor::Code].map(|factor| factor.of(first_bad) != factor.of(last_good));
+
+    let did_well = !series.select(|at, record| !split.bad[at] && build(record) == build(first_bad)).is_empty();
+    let changed = changed.map(|changed| changed && !did_well);
 
     let (doubt, advice) = match (changed, shared_machine(series, split, &runs, &[])) {
         _ if good_since > 1 => ("the later runs are good".to_owned(), "Nothing, unless it happens again.".to_owned()),
@@ -88,8 +92,10 @@ pub(super) fn open_question(series: &Series<'_>, split: &Split, focus: usize) ->
         ),
         ([false, false], None) => (
             "the same commit and image have also done well".to_owned(),
-            "Look for a change that the history does not record, such as a driver, a dataset or a neighbour."
-                .to_owned(),
+            format!(
+                "Look for a change that the history does not record, such as {}a driver, a dataset or a neighbour.",
+                if first_bad.machines.is_empty() { "the machine, " } else { "" }
+            ),
         ),
         _ => (
             "no run isolates one cause".to_owned(),
@@ -108,8 +114,8 @@ fn shared_machine<'a>(series: &Series<'a>, split: &Split, bad: &[usize], control
     let onset = *bad.first()?;
     series.record(onset).machines.iter().find(|machine| {
         let used = |at: usize| series.record(at).machines.contains(machine);
-        let mut alibis = controls.iter().copied().chain((onset..series.runs.len()).filter(|&at| !split.bad[at]));
-        bad.iter().all(|&at| used(at)) && !alibis.any(used)
+        let mut good_runs = controls.iter().copied().chain((onset..series.runs.len()).filter(|&at| !split.bad[at]));
+        bad.iter().all(|&at| used(at)) && !good_runs.any(used)
     })
 }
 
@@ -145,6 +151,15 @@ impl<'a> Span<'a> {
             let good = series.select(|at, record| !split.bad[at] && held.of(record) == value && is_outside(record));
             (bad.len().min(good.len()) >= split.least_controls).then_some(Experiment { bad, good })
         })
+    }
+
+    /// Whether the very build that would be blamed also has a good run. If so, something else differs between its runs.
+    fn also_did_well(&self, series: &Series<'_>, split: &Split) -> bool {
+        let first = series.select(|_, record| self.factor.of(record) == self.values[0]);
+        let (bad, good): (Vec<usize>, Vec<usize>) = first.into_iter().partition(|&at| split.bad[at]);
+        let shares_a_build = |&at: &usize| bad.iter().any(|&bad| build(series.record(bad)) == build(series.record(at)));
+        // Where good and bad runs overlap, one good run proves nothing.
+        good.into_iter().filter(shares_a_build).count() >= split.least_controls
     }
 
     /// Whether the only bad run broke the bound, and going back to an earlier value then cured it.

@@ -2,13 +2,13 @@
 
 use indexmap::IndexSet;
 
-use super::series::Series;
+use super::series::{Series, build};
 use super::split::Split;
 use super::{Cause, Explanation};
 use crate::history::Record;
 use crate::text::list;
 
-/// A machine's latest unbroken stretch of bad runs, and what clears everything else.
+/// A machine's latest unbroken stretch of bad runs, and the good runs elsewhere that rule out other causes.
 struct Case<'a> {
     machine: &'a String,
     streak: Vec<usize>,
@@ -90,8 +90,4 @@ impl<'a> Case<'a> {
             has_recovered: recovery.is_some(),
         })
     }
-}
-
-fn build(record: &Record) -> (&str, &str) {
-    (&record.commit, &record.image)
 }

@@ -17,6 +17,7 @@
 
 mod bound;
 mod build;
+mod direct;
 mod machine;
 mod render;
 mod series;
@@ -33,11 +34,6 @@ use crate::history::Record;
 use crate::text::{number, percent};
 
 const JSON_VERSION: u32 = 1;
-/// A metric with one of these in its name is better when lower.
-const COSTS: [&str; 12] =
-    ["ttft", "tpot", "itl", "e2el", "latency", "_ms", "duration", "time", "joules", "power", "energy", "error"];
-/// Unless it also has one of these.
-const RATES: [&str; 4] = ["intvty", "tput", "throughput", "per_s"];
 
 /// What to judge by, beyond the history itself.
 #[derive(Clone, Copy, Debug, Default)]
@@ -127,7 +123,7 @@ pub struct Triage {
     pub diagnoses: Vec<Diagnosis>,
 }
 
-/// A cause, as the module that found it tells it.
+/// A cause, with its evidence and advice.
 struct Explanation {
     cause: Cause,
     /// The positions of the bad runs that it accounts for.
@@ -166,18 +162,25 @@ impl Triage {
     }
 }
 
-/// Slow machines are set aside one by one, so that they hide no other cause and pose as none.
+/// Slow machines' runs are removed first, so that they neither hide another cause nor look like one.
 fn diagnose(mut series: Series<'_>, rate: f64, relatives: &[&Record]) -> Vec<Diagnosis> {
     let mut diagnoses = Vec::new();
-    let mut splits = split::find(&series, rate);
-    while let Some((slow, split)) = splits.iter().find_map(|split| Some((machine::explain(&series, split)?, split))) {
+    loop {
+        let (splits, direct) = (split::find(&series, rate), direct::find(&series, rate));
+        let mut candidates = splits.iter().chain(&direct);
+        let Some((slow, split)) = candidates.find_map(|split| Some((machine::explain(&series, split)?, split))) else {
+            // The few runs that showed a machine to be slow are its good controls, however they differ among themselves.
+            let are_controls = !diagnoses.is_empty()
+                && series.runs.len() < direct::ENOUGH_OTHERS
+                && !series.runs.iter().any(|run| run.breaks_bound);
+            let latest = diagnose_latest(&series, &splits, relatives);
+            diagnoses.extend(latest.filter(|latest| !are_controls || latest.cause != Cause::TooLittleEvidence));
+            return diagnoses;
+        };
         let kept = series.select(|at, _| !slow.runs.contains(&at));
         diagnoses.push(slow.into_diagnosis(&series, Some(split)));
         series.runs = kept.into_iter().map(|at| series.runs[at]).collect();
-        splits = split::find(&series, rate);
     }
-    diagnoses.extend(diagnose_latest(&series, &splits, relatives));
-    diagnoses
 }
 
 fn diagnose_latest(series: &Series<'_>, splits: &[Split], relatives: &[&Record]) -> Option<Diagnosis> {
@@ -234,11 +237,4 @@ impl Explanation {
             exclusion,
         }
     }
-}
-
-/// Whether a metric's name says that it is a cost, such as a latency. A bare percentile is taken for a latency.
-pub(crate) fn lower_is_better(metric: &str) -> bool {
-    let name = metric.to_lowercase().replace("output", "");
-    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    (has(&COSTS) || has(&["p90", "p95", "p99"])) && !has(&RATES)
 }

@@ -1,8 +1,8 @@
 //! The runs of one point and metric on one hardware, on a scale where lower is always worse.
 
-use super::{Options, lower_is_better};
+use super::Options;
 use crate::compare::noise::relative_spread;
-use crate::history::Record;
+use crate::history::{Record, lower_is_better};
 use crate::measurement::Metric;
 use crate::stats;
 use crate::text::number;
@@ -97,6 +97,10 @@ impl<'a> Series<'a> {
         stats::median(runs.iter().map(|&at| self.record(at).value)).unwrap_or_default()
     }
 
+    pub(super) fn scores_of(&self, runs: &[usize]) -> Vec<f64> {
+        runs.iter().map(|&at| self.runs[at].score).collect()
+    }
+
     /// `4365`, `4365 and 5447`, or `8651 to 10938 in 20 runs`.
     pub(super) fn describe(&self, runs: &[usize]) -> String {
         let mut values: Vec<f64> = runs.iter().map(|&at| self.record(at).value).collect();
@@ -112,4 +116,9 @@ impl<'a> Series<'a> {
     fn sign(&self) -> f64 {
         if self.lower_is_better { -1.0 } else { 1.0 }
     }
+}
+
+/// Runs that agree in commit and image ran the same software.
+pub(super) fn build(record: &Record) -> (&str, &str) {
+    (&record.commit, &record.image)
 }

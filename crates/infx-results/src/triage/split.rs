@@ -1,4 +1,4 @@
-//! Ways to part a series into bad runs and good ones, each only if chance is an unlikely explanation.
+//! Divides a series into bad runs and good ones, where chance is an unlikely explanation.
 
 use indexmap::IndexSet;
 
@@ -59,7 +59,7 @@ fn by_gap(scores: &[f64], least_sigma: f64, rate: f64) -> Option<Split> {
     let (cut, distance, sigma) =
         cuts.into_iter().take(GAPS_TRIED).filter_map(significant).max_by_key(|(cut, ..)| *cut)?;
     let doubt = if sorted.len() < LONG_SERIES {
-        "; so few runs may understate the spread, so set --noise if you know it"
+        "; this few runs may understate the spread, so set --noise if you know it"
     } else {
         ""
     };
