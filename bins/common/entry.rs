@@ -28,7 +28,7 @@ impl Outcome {
     }
 }
 
-/// Parses the arguments, adds `completions` and `--verbose`, runs `command` and picks the exit code.
+/// Parses the arguments, adds `completions` and `-v`, runs `command` and picks the exit code.
 pub fn run<Cli: Parser>(command: impl FnOnce(Cli) -> anyhow::Result<Outcome>) -> ExitCode {
     let mut definition = with_completions(Cli::command()).arg(logging::flag());
     let mut matches = definition.get_matches_mut();

@@ -1,4 +1,4 @@
-//! `--verbose`: shows the `tracing` events in which the libraries name each git call, child process and HTTP request.
+//! `-v`: shows the `tracing` events in which the libraries name each git call, child process and HTTP request.
 
 use clap::builder::FalseyValueParser;
 use clap::{Arg, ArgAction, ArgMatches};
@@ -9,10 +9,10 @@ use tracing_subscriber::prelude::*;
 
 const VERBOSE: &str = "verbose";
 
+/// It has no long name, because scripts may abbreviate `--version` to `--ver`.
 pub(crate) fn flag() -> Arg {
     Arg::new(VERBOSE)
         .short('v')
-        .long(VERBOSE)
         .env("INFX_LOG")
         .hide_env_values(true)
         .global(true)
