@@ -11,7 +11,9 @@ pub fn read(named: Option<&Path>, folders: &[&Path]) -> anyhow::Result<Threshold
     let usual =
         || folders.iter().map(|folder| folder.join(THRESHOLDS_FILE)).find(|path| path.symlink_metadata().is_ok());
     match named.map(Path::to_owned).or_else(usual) {
-        Some(path) => Thresholds::read(&path).context("cannot use the thresholds"),
+        Some(path) => Thresholds::read(&path)
+            .inspect(|thresholds| crate::findings::show(thresholds.warnings()))
+            .context("cannot use the thresholds"),
         None => Ok(Thresholds::default()),
     }
 }

@@ -20,6 +20,7 @@ impl Args {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let path = PathBuf::from(format!("agg_{}.json", self.name));
         let collected = infx_results::collect::collect(&self.dir, &path)?;
+        findings::show(&collected.failed);
         findings::show(&collected.damage);
         if collected.side_files > 0 {
             let files = counted(collected.side_files, "file");
@@ -29,7 +30,7 @@ impl Args {
             output::warning(format_args!("there is no result in {}", self.dir.display()));
         }
         output::status(format_args!("wrote {} to {}", counted(collected.results, "result"), path.display()));
-        Ok(Outcome::failed_if(collected.damage.has_errors()))
+        Ok(Outcome::failed_if(!collected.passed()))
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct Args {
     /// How to print the comparison
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// Exit 1 if any metric or eval is worse by more than noise, or if nothing could be compared
+    /// Exit 1 if anything is worse by more than noise, failed or lost, or if nothing could be compared
     #[arg(long)]
     fail_on_regression: bool,
     #[command(flatten)]
@@ -40,20 +40,17 @@ enum Format {
 impl Args {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let sides = self.sides.read(Some(&self.baseline), &self.new)?;
-        let comparison = sides.compare();
+        let comparison = self.sides.compare(&sides);
         match self.format {
             Format::Table => output::print(&comparison)?,
             Format::Markdown => output::print(comparison.to_markdown())?,
             Format::Json => output::print_json(&comparison)?,
             Format::Csv => output::write_stdout(|out| comparison.write_csv(out))?,
         }
-        let failure = match (comparison.is_empty(), comparison.has_regression()) {
-            (true, _) => Some("the two sides have no point in common"),
-            (_, true) => Some("the new results are worse by more than noise"),
-            _ => None,
-        };
-        let failure = failure.filter(|_| self.fail_on_regression);
-        failure.into_iter().for_each(output::error);
-        Ok(Outcome::failed_if(failure.is_some() || sides.are_damaged()))
+        if !self.fail_on_regression {
+            return Ok(Outcome::failed_if(sides.damage().has_errors()));
+        }
+        comparison.failures().iter().for_each(output::error);
+        Ok(Outcome::failed_if(!comparison.passed()))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use infx_results::gate::{self, Gate, Judgement, Status, Thresholds};
+use infx_results::gate::{self, Gate, Inputs, Status, Thresholds};
 use infx_tools::root::RootArgs;
 use infx_tools::{Outcome, findings, output, thresholds};
 
@@ -49,25 +49,20 @@ struct Concs(Vec<u32>);
 impl Args {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let gate = self.gate()?;
-        let mut judgement = Judgement::default();
-        let mut evals = gate::find_files(Path::new(""), &self.results_glob)?;
-        evals.retain(|file| self.results.iter().all(|given| given != file));
-        if self.results.is_empty() || !evals.is_empty() || self.expected_concs.is_some() {
-            judgement = gate.evals(&evals, &self.meta_env, self.expected_concs.as_ref().map(|concs| &concs.0[..]));
-        }
-        for path in &self.results {
-            judgement.merge(gate.stored(path)?);
-        }
-        for check in &judgement.checks {
-            if check.status() == Status::Failed { output::status(check) } else { output::print_line(check)? }
-        }
+        let mut inputs = Inputs::default();
+        (inputs.results, inputs.eval_files, inputs.eval_metadata) = (self.results, self.results_glob, self.meta_env);
+        inputs.expected_concs = self.expected_concs.map(|concs| concs.0);
+        let judgement = gate.judge(&inputs)?;
+
         findings::show(&judgement.findings);
-        if judgement.checks.is_empty() && !self.results.is_empty() {
-            output::error("no bound applies to these results, so nothing was checked");
-        } else if judgement.checks.is_empty() && gate.thresholds.has_metric_bounds() {
+        let (failed, others): (Vec<_>, Vec<_>) =
+            judgement.checks.iter().partition(|check| check.status() == Status::Failed);
+        failed.into_iter().for_each(output::status);
+        others.into_iter().try_for_each(output::print_line)?;
+        if judgement.checks.is_empty() && inputs.results.is_empty() && gate.thresholds.has_metric_bounds() {
             output::note("to check the bounds on metrics, name the results: infx-results gate agg_NAME.json");
         }
-        Ok(Outcome::failed_if(!judgement.passed() || judgement.checks.is_empty()))
+        Ok(Outcome::failed_if(!judgement.passed()))
     }
 
     fn gate(&self) -> anyhow::Result<Gate> {

@@ -39,11 +39,11 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let sides = self.sides.read(self.baseline.as_deref(), &self.new)?;
-        if sides.are_empty() {
+        if sides.is_empty() {
             output::error("there is no result to report");
             return Ok(Outcome::Failed);
         }
-        let comparison = sides.compare();
+        let comparison = self.sides.compare(&sides);
         let report = Report::new(&comparison);
         if self.output.as_os_str() == "-" {
             output::print(report.to_html(&self.title))?;
@@ -57,6 +57,6 @@ impl Args {
             files.iter().try_for_each(|file| write_atomically(folder.join(&file.name), &file.content))?;
             output::status(format_args!("wrote {} to {}", counted(files.len(), "plot"), folder.display()));
         }
-        Ok(Outcome::failed_if(sides.are_damaged()))
+        Ok(Outcome::failed_if(sides.damage().has_errors()))
     }
 }

@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use infx_results::Results;
-use infx_results::compare::{Comparison, Noise};
+use infx_results::compare::{Comparison, Noise, SideFiles, Sides};
 use infx_tools::findings;
 
 #[derive(clap::Args)]
 pub(crate) struct SideArgs {
-    /// Throughput's run-to-run standard deviation; TPOT and E2EL get 1.5 times this, and TTFT 5 times
+    /// Throughput's run-to-run standard deviation; latencies and their tails get multiples of it
     #[arg(long, value_name = "PERCENT", default_value = "1")]
     noise: Noise,
+    /// Let the new results lack points, metrics and eval scores that the baseline has
+    #[arg(long)]
+    allow_missing: bool,
     /// The baseline's server log [default: the server.log beside each result]
     #[arg(long, value_name = "FILE")]
     baseline_log: Option<PathBuf>,
@@ -19,52 +21,17 @@ pub(crate) struct SideArgs {
     new_log: Option<PathBuf>,
 }
 
-pub(crate) struct Sides {
-    baseline: Results,
-    new: Results,
-    noise: Noise,
-}
-
 impl SideArgs {
-    /// Reads both sides at once, and shows what is damaged in them.
+    /// Reads both sides, and shows what is damaged in them.
     pub(crate) fn read(&self, baseline: Option<&Path>, new: &Path) -> anyhow::Result<Sides> {
-        let read_baseline =
-            || baseline.map(|path| read_side(path, self.baseline_log.as_deref(), Some(new))).transpose();
-        let (old, new) = std::thread::scope(|scope| {
-            let old = scope.spawn(read_baseline);
-            let new = read_side(new, self.new_log.as_deref(), baseline);
-            (old.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), new)
-        });
-        let sides = Sides { baseline: old?.unwrap_or_default(), new: new?, noise: self.noise };
-        findings::show(sides.baseline.damage());
-        findings::show(sides.new.damage());
+        let baseline = baseline.map(|path| SideFiles::new(path, self.baseline_log.clone()));
+        let sides = Sides::read(baseline.as_ref(), &SideFiles::new(new, self.new_log.clone()))?;
+        findings::show(&sides.damage());
         Ok(sides)
     }
-}
 
-impl Sides {
-    pub(crate) fn compare(&self) -> Comparison<'_> {
-        Comparison::new(&self.baseline, &self.new, self.noise)
+    pub(crate) fn compare<'a>(&self, sides: &'a Sides) -> Comparison<'a> {
+        let comparison = sides.compare(self.noise);
+        if self.allow_missing { comparison.allowing_missing() } else { comparison }
     }
-
-    pub(crate) fn are_damaged(&self) -> bool {
-        self.baseline.damage().has_errors() || self.new.damage().has_errors()
-    }
-
-    pub(crate) fn are_empty(&self) -> bool {
-        self.baseline.is_empty() && self.new.is_empty()
-    }
-}
-
-fn read_side(path: &Path, log: Option<&Path>, other_side: Option<&Path>) -> anyhow::Result<Results> {
-    let mut results = Results::read(path)?;
-    let log_beside = |file: &Path| file.with_file_name("server.log").canonicalize().ok().filter(|_| file.is_file());
-    // A log that lies beside both sides cannot be told to belong to either.
-    let beside = log_beside(path).filter(|log| other_side.and_then(log_beside).as_ref() != Some(log));
-    match (log, beside) {
-        (Some(log), _) => results.read_server_log(log)?,
-        (None, Some(log)) if results.lacks_server_logs() => results.read_server_log(&log)?,
-        _ => {}
-    }
-    Ok(results)
 }

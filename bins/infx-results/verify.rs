@@ -17,7 +17,7 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub(crate) struct Args {
-    /// A sweep plan or a matrix, as JSON; `-` is standard input
+    /// A sweep plan, a matrix or one row, as JSON; `-` is standard input
     #[arg(long, value_name = "FILE")]
     plan: PathBuf,
     /// A folder of results, or an array of them

@@ -90,7 +90,7 @@ fn hardware_need_not_share_a_bound() {
 fn any_metric_can_be_bounded_and_a_missing_one_fails() {
     let sandbox = fixtures();
     let bounded = |bound: &str| gate(sandbox.write("thresholds-v1.yaml", format!("bounds: [{bound}]")), "agentic.json");
-    bounded("{metric: p90_ttft, max: 4}").exits(1).says("4.8000 (> 4");
+    bounded("{metric: p90_ttft, max: 4}").exits(1).says("4.8000 s (> 4 s");
     bounded("{metric: request_metrics.throughput.per_gpu.output_tput_tps, min: 50, max: 70}").exits(0);
     bounded("{metric: p90_tftt, max: 9}").exits(1).says("has no value");
     bounded("{metric: p90_ttft, max: 9, when: {hardware: h100}}").exits(1).says("nothing was checked");

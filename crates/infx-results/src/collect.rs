@@ -1,16 +1,18 @@
 //! Gathers a folder's results into one array.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use infx_source::Findings;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use infx_source::{Findings, Severity};
 use serde_json::value::RawValue;
 
 use crate::Error;
+use crate::evidence::DOUBTFUL;
 use crate::input::json::{self, Item};
 use crate::input::{self, DAMAGED, Locator};
+use crate::measurement::Origin;
 use crate::results::lm_eval::EVAL_METADATA;
+use crate::results::{Content, Record};
 
 /// What [`collect`] did.
 #[derive(Debug, Default)]
@@ -22,11 +24,14 @@ pub struct Collected {
     pub side_files: usize,
     /// The files and results that could not be read.
     pub damage: Findings,
+    /// The results that were left out, since they failed or contradict themselves.
+    pub failed: Findings,
 }
 
 /// Writes every result in the `*.json` files below `folder` to `output`, in order of path, one on each line.
 ///
-/// Results are copied as they are, but for `NaN` and `Infinity`, which become null.
+/// Results are copied as they are, but for `NaN` and `Infinity`, which become null. The array is what gets
+/// published, so a result that is not [usable](crate::validity::Assessment::is_usable) is left out.
 pub fn collect(folder: &Path, output: &Path) -> Result<Collected, Error> {
     let own_output = output.canonicalize().ok();
     let is_own_output = |file: &Path| file.file_name() == output.file_name() && file.canonicalize().ok() == own_output;
@@ -45,6 +50,11 @@ pub fn collect(folder: &Path, output: &Path) -> Result<Collected, Error> {
 }
 
 impl Collected {
+    /// Whether every result that was found is in the array.
+    pub fn passed(&self) -> bool {
+        !self.damage.has_errors() && !self.failed.has_errors()
+    }
+
     fn add(&mut self, file: &Path, array: &mut Array<'_>) {
         let name = input::file_name(file);
         if name == EVAL_METADATA || name.starts_with("power_validation_") {
@@ -52,11 +62,24 @@ impl Collected {
             return;
         }
         let mut locator = Locator::default();
+        let path: Arc<Path> = file.into();
         let ended = json::for_each(file, |item: Item<Box<RawValue>>| match item.value {
-            Ok(result) if is_unprocessed(result.get()) => self.side_files += 1,
             Ok(result) => {
-                array.push(result.get());
-                self.results += 1;
+                let origin =
+                    Origin { path: path.clone(), line: item.place.0, column: item.place.1, in_array: item.in_array };
+                // What is no result that we know is copied all the same: a fork may have kinds of its own.
+                let record = serde_json::from_str::<Record>(result.get()).ok();
+                match record.and_then(|record| record.content(&origin).ok()) {
+                    Some(Content::Client(_)) => self.side_files += 1,
+                    Some(Content::Benchmark(run)) if !run.assess().is_usable() => {
+                        let message = format!("left out: the run of {} {}", run.point, run.assess().faults());
+                        self.failed.push(origin.finding(&mut locator, Severity::Error, DOUBTFUL, &message));
+                    }
+                    _ => {
+                        array.push(result.get());
+                        self.results += 1;
+                    }
+                }
             }
             Err(wrong) if self.damage.len() < Findings::LIMIT => {
                 self.damage.push(locator.error(DAMAGED, file, wrong.place, &wrong.message));
@@ -65,17 +88,6 @@ impl Collected {
         });
         self.damage.extend(ended.err().into_iter().flat_map(|error| error.into_findings(file)));
     }
-}
-
-fn is_unprocessed(json: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Keys {
-        total_token_throughput: Option<IgnoredAny>,
-        hw: Option<IgnoredAny>,
-    }
-    // Nearly every result lacks the key, and need not be parsed again.
-    memchr::memmem::find(json.as_bytes(), b"\"total_token_throughput\"").is_some()
-        && serde_json::from_str(json).is_ok_and(|keys: Keys| keys.total_token_throughput.is_some() && keys.hw.is_none())
 }
 
 /// A JSON array that is being written. The first failure is kept until it is closed.

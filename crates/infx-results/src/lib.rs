@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`process`] | What did a job measure per GPU, and at what power? |
 //! | [`collect`] | What did a whole sweep measure? |
+//! | [`validity`] | Did this run measure what was asked? |
 //! | [`gate`] | Do the scores and metrics meet their bounds? |
 //! | [`verify`] | Do these results cover this plan? |
 //! | [`compare`] | What changed, and is it more than noise? |
@@ -11,29 +12,30 @@
 //! | [`report`] | What does it look like? |
 //!
 //! ```
-//! use infx_results::Results;
 //! use infx_results::compare::{Comparison, Noise};
+//! use infx_results::{Curve, Measurement, Results, Workload};
 //!
-//! let folder = tempfile::tempdir()?;
-//! let (old, new) = (folder.path().join("old.json"), folder.path().join("new.json"));
-//! std::fs::write(&old, r#"{"hw": "mi325x", "model": "owl", "tp": 8, "conc": 4, "tput_per_gpu": 224.8}"#)?;
-//! std::fs::write(&new, r#"{"hw": "mi325x", "model": "owl", "tp": 8, "conc": 4, "tput_per_gpu": 392.2}"#)?;
+//! let curve = Curve::new("owl", "mi325x", Workload::fixed(8192, 1024));
+//! let old = Results::from_iter([Measurement::new(curve.at(4), 224.8)]);
+//! let new = Results::from_iter([Measurement::new(curve.at(4), 392.2)]);
 //!
-//! let (old, new) = (Results::read(&old)?, Results::read(&new)?);
 //! let comparison = Comparison::new(&old, &new, Noise::default());
 //! assert_eq!(comparison.headline(), "1 point compared: 1 improved.");
 //! assert_eq!(comparison.remarks(), ["Throughput per GPU: +74.5%."]);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! assert!(comparison.passed());
 //! ```
 
 mod agentic;
 pub mod collect;
 pub mod compare;
 mod error;
+mod evidence;
 pub mod gate;
 pub mod history;
 mod input;
 mod measurement;
+mod metric;
+mod planned;
 mod point;
 mod power;
 pub mod process;
@@ -43,11 +45,34 @@ mod server_log;
 mod stats;
 mod text;
 pub mod triage;
+pub mod validity;
 pub mod verify;
 
 pub use error::Error;
 pub use input::json::parse_json;
 pub use input::{SWEEP_MANIFEST, SWEEP_RESULTS};
-pub use measurement::{EvalScore, Measurement, Metric, Origin};
+pub use measurement::{CacheHits, EvalScore, Measurement, Metric, Origin};
 pub use point::{Curve, Parallelism, Point, Topology, Workers, Workload};
-pub use results::Results;
+pub use results::{FailedJob, Results};
+
+/// The name and summary of each rule that this crate's findings have.
+pub const RULES: &[(&str, &str)] = &[
+    ("damaged-result", "A result file cannot be read, or lacks what a result must have"),
+    ("doubtful-result", "A run failed, contradicts itself, or is not what its label says"),
+    ("eval-batch", "An eval did not run at the concurrencies that it was asked to"),
+    ("failed-job", "A job of the sweep failed or did not run"),
+    ("missing-eval", "A planned eval has no score"),
+    ("missing-point", "A planned point has no result"),
+    ("no-results", "There is nothing to judge"),
+    ("not-finite", "A figure is left out, since it is not a finite number"),
+    ("power", "A run's power could not be measured"),
+    ("repeated-point", "A point has more results than the plan has rows for it"),
+    ("result-name", "A result's file name lacks its GPU count, or contradicts the result"),
+    ("thresholds", "An entry of the thresholds file is incomplete or contradicts itself"),
+    ("unexpected-eval", "The plan has no such eval"),
+    ("unexpected-point", "The plan has no such point"),
+    ("unused-bound", "A bound applies to none of the results"),
+    ("version", "The thresholds file is newer than this release"),
+    ("wrong-fingerprint", "A result is of another recipe than the plan's"),
+    ("wrong-image", "A result is of another image than the plan's"),
+];

@@ -1,76 +1,17 @@
 //! What a result says about its point: the numbers, and the facts that qualify them.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::Path;
 use std::sync::Arc;
 
+use infx_source::{Diagnostic, Severity};
 use serde::Serialize;
 
+use crate::evidence::{Assessment, Evidence, Label, Reason, Samples};
+use crate::input::Locator;
+pub use crate::metric::Metric;
 use crate::point::Point;
-
-/// The figures that comparisons and reports use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[non_exhaustive]
-pub enum Metric {
-    /// Input and output tokens per second per GPU.
-    #[serde(rename = "tput_per_gpu")]
-    Throughput,
-    /// Median time to first token, in seconds.
-    #[serde(rename = "median_ttft")]
-    Ttft,
-    /// Median time per output token, in seconds.
-    #[serde(rename = "median_tpot")]
-    Tpot,
-    /// Median end-to-end latency, in seconds.
-    #[serde(rename = "median_e2el")]
-    E2el,
-}
-
-impl Metric {
-    pub(crate) const ALL: [Self; 4] = [Self::Throughput, Self::Ttft, Self::Tpot, Self::E2el];
-
-    /// The metric's key in a result file, a bound or a history.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Throughput => "tput_per_gpu",
-            Self::Ttft => "median_ttft",
-            Self::Tpot => "median_tpot",
-            Self::E2el => "median_e2el",
-        }
-    }
-
-    /// Whether a larger value is the better one.
-    pub fn higher_is_better(self) -> bool {
-        self == Self::Throughput
-    }
-
-    /// The name with its unit, for a column or an axis.
-    pub(crate) fn heading(self) -> String {
-        if self == Self::Throughput { "tok/s per GPU".to_owned() } else { format!("{self} (s)") }
-    }
-
-    /// A value, with as many decimals as the others in its column.
-    pub(crate) fn figure(self, value: f64) -> String {
-        let decimals = match self {
-            Self::Throughput => 2,
-            Self::Ttft => 4,
-            Self::Tpot => 5,
-            Self::E2el => 3,
-        };
-        format!("{value:.decimals$}")
-    }
-}
-
-impl Display for Metric {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Throughput => "throughput/GPU",
-            Self::Ttft => "TTFT",
-            Self::Tpot => "TPOT",
-            Self::E2el => "E2EL",
-        })
-    }
-}
 
 /// One run of one point.
 #[derive(Clone, Debug)]
@@ -86,25 +27,96 @@ pub struct Measurement {
     pub fingerprint: String,
     /// Where the result was read.
     pub origin: Origin,
-    /// In the order of [`Metric::ALL`].
-    pub(crate) values: [Option<f64>; 4],
-    pub(crate) conditions: Conditions,
+    /// How much of an agentic run's prompts came from a cache.
+    pub cache_hits: CacheHits,
+    pub(crate) values: BTreeMap<Metric, f64>,
+    pub(crate) evidence: Evidence,
 }
 
 impl Measurement {
+    /// A run that was not read from a file, with its throughput per GPU.
+    pub fn new(point: Point, throughput: f64) -> Self {
+        let evidence = Evidence { is_agentic: point.curve.workload.is_agentic(), ..Evidence::default() };
+        let [checkpoint, image, fingerprint] = Default::default();
+        let (origin, cache_hits, values) = (Origin::nowhere(), CacheHits::default(), BTreeMap::new());
+        Self { point, checkpoint, image, fingerprint, origin, cache_hits, values, evidence }
+            .with(Metric::Throughput, throughput)
+    }
+
+    /// Sets a metric. A value that is negative or not finite fails the run.
+    #[must_use]
+    pub fn with(mut self, metric: Metric, value: f64) -> Self {
+        if value.is_finite() && value >= 0.0 {
+            self.values.insert(metric, value);
+        } else {
+            self.evidence.reported.push(Reason::Unreadable(format!("`{}` is {value}", metric.key())));
+        }
+        self
+    }
+
+    /// Sets how many requests succeeded, and how many were to be sent.
+    #[must_use]
+    pub fn with_requests(mut self, completed: u64, requested: u64) -> Self {
+        (self.evidence.counts.completed, self.evidence.counts.requested) = (Some(completed), Some(requested));
+        self
+    }
+
     /// The value of `metric`, if the result has one.
     pub fn value(&self, metric: Metric) -> Option<f64> {
-        self.values[metric as usize]
+        self.values.get(&metric).copied()
+    }
+
+    /// Holds the run to its label and to itself.
+    pub fn assess(&self) -> Assessment {
+        self.assess_allowing(None)
+    }
+
+    pub(crate) fn assess_allowing(&self, max_failure_rate: Option<f64>) -> Assessment {
+        let curve = &self.point.curve;
+        let label =
+            Label { lengths: curve.workload.lengths(), spec_decoding: Some(&curve.spec_decoding), max_failure_rate };
+        self.evidence.assess(label, self.value(Metric::Throughput), self.value(Metric::Tpot))
+    }
+
+    /// The value of `metric`, unless it is a latency of zero: that means that nothing was timed.
+    pub(crate) fn measured(&self, metric: Metric) -> Option<f64> {
+        self.value(metric).filter(|&value| value > 0.0 || metric == Metric::Throughput)
     }
 
     /// Whether these are one result stored twice, as in an artifact and in the collected array.
     pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
-        self.values == other.values && self.recipe() == other.recipe() && self.point == other.point
+        self.values == other.values
+            && self.recipe() == other.recipe()
+            && self.point == other.point
+            && self.assess().is_usable() == other.assess().is_usable()
     }
 
     /// Runs of a point that agree in these are repeats.
     pub(crate) fn recipe(&self) -> [&str; 3] {
         [&self.checkpoint, &self.fingerprint, &self.image]
+    }
+}
+
+/// Shares of prompt tokens, from 0 to 1. They explain a result, and are not judged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CacheHits {
+    /// Found in the GPUs' cache.
+    pub gpu: Option<f64>,
+    /// Found in host memory, or another external cache.
+    pub external: Option<f64>,
+    /// Found in any cache.
+    pub overall: Option<f64>,
+    /// What a cache without a limit would have found.
+    pub theoretical: Option<f64>,
+}
+
+impl CacheHits {
+    pub(crate) const NAMES: [&str; 4] = ["GPU", "external", "overall", "theoretical"];
+
+    /// In the order of [`NAMES`](Self::NAMES).
+    pub(crate) fn rates(self) -> [Option<f64>; 4] {
+        [self.gpu, self.external, self.overall, self.theoretical]
     }
 }
 
@@ -124,13 +136,30 @@ pub struct EvalScore {
     pub standard_error: Option<f64>,
     /// Where the score was read.
     pub origin: Origin,
+    pub(crate) samples: Samples,
+    /// As for a perplexity.
+    pub(crate) lower_is_better: bool,
+    /// Whether it is from a row of collected evals, and not from lm-eval's own file.
+    pub(crate) is_collected: bool,
+}
+
+impl EvalScore {
+    /// Holds the score to the size of its task, and to itself.
+    pub fn assess(&self) -> Assessment {
+        self.samples.assess(self.is_share().then_some(self.score))
+    }
+
+    /// Whether the score is a share of right answers.
+    pub(crate) fn is_share(&self) -> bool {
+        ["strict", "flexible", "accuracy"].contains(&self.metric.as_str())
+    }
 }
 
 /// A place in a result file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Origin {
-    /// The file.
+    /// The file. It is empty for a result that was built in memory.
     pub path: Arc<Path>,
     /// The line on which the result begins, from 1.
     pub line: usize,
@@ -139,27 +168,28 @@ pub struct Origin {
     pub(crate) in_array: bool,
 }
 
+impl Origin {
+    /// A finding that points here.
+    pub(crate) fn finding(
+        &self,
+        locator: &mut Locator,
+        severity: Severity,
+        rule: &'static str,
+        message: &str,
+    ) -> Diagnostic {
+        let mut finding = locator.error(rule, &self.path, (self.line, self.column), message);
+        finding.severity = severity;
+        finding
+    }
+
+    fn nowhere() -> Self {
+        Self { path: Path::new("").into(), line: 1, column: 1, in_array: false }
+    }
+}
+
 impl Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.display().fmt(f)?;
         if self.line > 1 { write!(f, ":{}", self.line) } else { Ok(()) }
     }
-}
-
-/// How a run went, as far as its client, its server's metrics and its server's log tell.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Conditions {
-    pub simulated: bool,
-    pub client_bound: bool,
-    /// It was interrupted, or too many of its requests failed.
-    pub incomplete: bool,
-    /// Tokens per verification step, from the server's metrics.
-    pub acceptance_length: Option<f64>,
-    /// The server's metrics have no speculation figures, and tokens arrived one by one.
-    pub no_sign_of_speculation: bool,
-    /// The mean number of waiting requests, from the server's metrics.
-    pub mean_queued: Option<f64>,
-    /// The most requests that ran at once, from the server's metrics.
-    pub most_running: Option<f64>,
-    pub log: crate::server_log::LogFacts,
 }

@@ -110,6 +110,24 @@ pub struct Parallelism {
 pub(crate) const NO_SPECULATION: &str = "none";
 
 impl Curve {
+    /// A deployment on one GPU, with no other label. Set the fields that matter.
+    pub fn new(model: impl Into<String>, hardware: impl Into<String>, workload: Workload) -> Self {
+        Self {
+            model: model.into(),
+            workload,
+            hardware: hardware.into(),
+            framework: String::new(),
+            precision: String::new(),
+            spec_decoding: NO_SPECULATION.to_owned(),
+            topology: Topology::SingleNode(Parallelism::new(1)),
+        }
+    }
+
+    /// The point of this curve at a concurrency.
+    pub fn at(&self, conc: u32) -> Point {
+        Point { curve: self.clone(), conc }
+    }
+
     /// Whether the label promises speculative decoding.
     pub(crate) fn is_speculative(&self) -> bool {
         self.spec_decoding != NO_SPECULATION
@@ -147,16 +165,41 @@ impl Point {
     }
 }
 
+impl Parallelism {
+    /// Tensor parallelism alone.
+    pub fn new(tp: u32) -> Self {
+        Self { tp, pp: 1, dcp: 1, pcp: 1, ep: 1, dp_attention: false }
+    }
+}
+
 impl Workload {
     /// That of a result that gives no lengths.
     pub(crate) const UNSTATED: Self = Self::Fixed { isl: 0, osl: 0 };
 
-    pub(crate) fn agentic(offloading: Option<&str>, backend: Option<&str>) -> Self {
+    /// Random prompts of `isl` tokens, with replies of `osl`.
+    pub fn fixed(isl: u32, osl: u32) -> Self {
+        Self::Fixed { isl, osl }
+    }
+
+    /// Replayed sessions, with the KV cache offloaded to a place such as `dram`, by a backend such as `hicache`.
+    pub fn agentic(offloading: Option<&str>, backend: Option<&str>) -> Self {
         let kv_offload = offloading.filter(|&target| target != "none").map(|target| match backend {
             Some(backend) => format!("{target}/{backend}"),
             None => target.to_owned(),
         });
         Self::Agentic { kv_offload }
+    }
+
+    pub(crate) fn is_agentic(&self) -> bool {
+        matches!(self, Self::Agentic { .. })
+    }
+
+    /// The input and output lengths, if they are fixed and stated.
+    pub(crate) fn lengths(&self) -> Option<(u32, u32)> {
+        match *self {
+            Self::UNSTATED | Self::Agentic { .. } => None,
+            Self::Fixed { isl, osl } => Some((isl, osl)),
+        }
     }
 
     /// `8k1k` or `agentic`: workloads of one name share a plot.

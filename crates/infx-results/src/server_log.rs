@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ const ACCEPTANCE_LABELS: [&str; 2] = ["accept len: ", "acceptance length: "];
 const RUNNING_CAPS: [&str; 1] = ["max_running_requests="];
 /// The labels of running and of waiting requests in a periodic status line.
 const STATUS_LABELS: [(&str, &str); 2] = [("#running-req: ", "#queue-req: "), ("Running: ", "Waiting: ")];
+/// A longer line is read in pieces of this many bytes. A truncated log may begin with gigabytes of zeros.
+const LONGEST_LINE: u64 = 1 << 20;
 
 /// A log, reduced to what comparisons ask of it.
 #[derive(Debug, Default)]
@@ -36,11 +38,12 @@ pub(crate) struct LogFacts {
 impl ServerLog {
     pub(crate) fn read(path: &Path) -> io::Result<Self> {
         let mut log = Self::default();
-        for line in BufReader::new(File::open(path)?).split(b'\n') {
+        let (mut file, mut line) = (BufReader::new(File::open(path)?), Vec::new());
+        while file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
             // Without its zero bytes, the ASCII in a UTF-16 log reads the same.
-            let mut line = line?;
             line.retain(|&byte| byte != 0);
             log.note(&String::from_utf8_lossy(&line));
+            line.clear();
         }
         Ok(log)
     }

@@ -23,9 +23,15 @@ pub(crate) fn robust_sigma(deviations: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 /// The variance of the median of `count` normal values, in units of one value's variance (an upper bound).
+///
+/// It never rises with the count, so another run never widens a band.
 pub(crate) fn median_variance(count: usize) -> f64 {
-    let inefficiency = if count > 2 { std::f64::consts::FRAC_PI_2 } else { 1.0 };
-    inefficiency / count.max(1) as f64
+    if count < 2 { 1.0 } else { f64::min(0.5, std::f64::consts::FRAC_PI_2 / count as f64) }
+}
+
+/// The standard error of a share of `samples`.
+pub(crate) fn binomial_error(share: f64, samples: Option<u64>) -> Option<f64> {
+    Some((share * (1.0 - share) / samples? as f64).sqrt()).filter(|error| error.is_finite())
 }
 
 /// The z that a standard normal value exceeds with probability `tail`, which is at most a half.

@@ -5,9 +5,9 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use super::pairing::typical;
+use crate::evidence::Reason;
 use crate::measurement::{Measurement, Metric};
 use crate::point::Topology;
-use crate::results::SEVERAL_TOKENS;
 
 /// The share of its requests that must be waiting before a server is said to queue.
 const QUEUED_SHARE: f64 = 0.05;
@@ -53,12 +53,37 @@ pub enum CaveatKind {
     Incomplete,
     /// Requests waited in the server. The runs are still comparable.
     Queued,
+    /// The run's counts or times contradict each other.
+    Contradictory,
+    /// The run's prompts or replies are far from the lengths of its label.
+    OtherLengths,
+    /// The run's random prompts were in the server's prefix cache.
+    WarmPrefixCache,
+    /// The first event of a reply held so many tokens that TPOT is too low.
+    BundledFirstEvent,
+    /// The run's power cannot be right. The runs are still comparable.
+    ImpossiblePower,
 }
 
 impl CaveatKind {
     /// Whether the two runs' numbers cannot be set against each other.
     pub fn spoils_comparison(self) -> bool {
-        self != Self::Queued
+        !matches!(self, Self::Queued | Self::ImpossiblePower)
+    }
+
+    fn of(reason: &Reason) -> Self {
+        match reason {
+            Reason::DidNotSpeculate { .. } => Self::DidNotSpeculate,
+            Reason::UnlabelledSpeculation { .. } => Self::UnlabelledSpeculation,
+            Reason::ClientBound => Self::ClientBound,
+            Reason::Simulated => Self::Simulated,
+            Reason::OtherInputLength { .. } | Reason::OtherOutputLength { .. } => Self::OtherLengths,
+            Reason::WarmPrefixCache => Self::WarmPrefixCache,
+            Reason::BundledFirstEvent => Self::BundledFirstEvent,
+            Reason::ImpossiblePower(_) => Self::ImpossiblePower,
+            _ if reason.is_contradiction() => Self::Contradictory,
+            _ => Self::Incomplete,
+        }
     }
 }
 
@@ -83,8 +108,9 @@ pub(super) struct References<'r, 'a> {
 }
 
 pub(super) fn find(side: Side, runs: &[&Measurement], references: &References<'_, '_>) -> Vec<Caveat> {
-    let mut found: Vec<_> = runs.iter().flat_map(|run| flaws(run)).collect();
-    found.sort();
+    let mut found: Vec<_> =
+        runs.iter().flat_map(|run| run.assess()).map(|reason| (CaveatKind::of(&reason), reason.to_string())).collect();
+    found.sort_by_key(|(kind, _)| *kind);
     found.dedup_by_key(|(kind, _)| *kind);
     found.extend(
         queue(runs, references).map(|detail| (CaveatKind::Queued, format!("queued requests in the server: {detail}"))),
@@ -92,50 +118,19 @@ pub(super) fn find(side: Side, runs: &[&Measurement], references: &References<'_
     found.into_iter().map(|(kind, detail)| Caveat { kind, side, detail }).collect()
 }
 
-/// What makes one run unfit to compare.
-pub(crate) fn flaws(run: &Measurement) -> impl Iterator<Item = (CaveatKind, String)> {
-    let flags = [
-        (run.conditions.client_bound, CaveatKind::ClientBound, "was client-bound: the load generator set the pace"),
-        (run.conditions.simulated, CaveatKind::Simulated, "was simulated"),
-        (run.conditions.incomplete, CaveatKind::Incomplete, "was cut short, or too many of its requests failed"),
-    ];
-    let raised = flags.into_iter().filter(|(raised, ..)| *raised).map(|(_, kind, detail)| (kind, detail.to_owned()));
-    mislabelled(run).into_iter().chain(raised)
-}
-
-fn mislabelled(run: &Measurement) -> Option<(CaveatKind, String)> {
-    let conditions = &run.conditions;
-    let (speculated, source) = match (conditions.acceptance_length, conditions.log.speculated) {
-        (Some(length), _) => (length > SEVERAL_TOKENS, "its server's metrics"),
-        (None, Some(speculated)) => (speculated, "its server log"),
-        (None, None) if conditions.no_sign_of_speculation => (false, "its server's metrics"),
-        (None, None) => return None,
-    };
-    let label = &run.point.curve.spec_decoding;
-    match (run.point.curve.is_speculative(), speculated) {
-        (true, false) => {
-            Some((CaveatKind::DidNotSpeculate, format!("is labelled {label} but did not speculate, by {source}")))
-        }
-        (false, true) => {
-            Some((CaveatKind::UnlabelledSpeculation, format!("speculated, by {source}, but is not labelled so")))
-        }
-        _ => None,
-    }
-}
-
 /// The best evidence of a queue: the server's metrics, else its log, else a jump in TTFT.
 fn queue(runs: &[&Measurement], references: &References<'_, '_>) -> Option<String> {
     let run = runs.first()?;
-    let (conditions, conc) = (&run.conditions, run.point.conc);
+    let (evidence, conc) = (&run.evidence, run.point.conc);
     let is_many = |waiting: f64| waiting >= f64::max(0.5, f64::from(conc) * QUEUED_SHARE);
-    if let Some(waiting) = conditions.mean_queued {
-        let running = conditions.most_running.map(|most| format!(" and at most {most:.0} running")).unwrap_or_default();
+    if let Some(waiting) = evidence.mean_queued {
+        let running = evidence.most_running.map(|most| format!(" and at most {most:.0} running")).unwrap_or_default();
         return is_many(waiting).then(|| format!("its metrics show a mean of {waiting:.1} of {conc} waiting{running}"));
     }
     // With several schedulers, each logs only its own share of the cap.
     let one_scheduler = matches!(run.point.curve.topology, Topology::SingleNode(shape) if !shape.dp_attention);
-    let capped = conditions.log.max_running_requests.filter(|&cap| one_scheduler && cap < conc);
-    let waiting = conditions.log.median_queued.filter(|&waiting| is_many(waiting.into()));
+    let capped = evidence.log.max_running_requests.filter(|&cap| one_scheduler && cap < conc);
+    let waiting = evidence.log.median_queued.filter(|&waiting| is_many(waiting.into()));
     let jump =
         [references.other_side, references.lower_conc].into_iter().flatten().find_map(|calm| Jump::between(calm, runs));
     let logged = match (capped, waiting) {

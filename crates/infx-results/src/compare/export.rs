@@ -1,11 +1,12 @@
 //! A comparison for programs: JSON and CSV.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{Caveat, Change, Comparison, PointComparison, Side, Unpaired, Verdict, typical};
-use crate::measurement::{Measurement, Metric};
+use super::{Caveat, Change, Comparison, PointComparison, Side, Unpaired, Verdict, cache_hit_rates, typical};
+use crate::measurement::{CacheHits, Measurement, Metric};
 use crate::point::Point;
 use crate::text::{percent, signed, spreadsheet};
 
@@ -23,6 +24,10 @@ impl Serialize for Comparison<'_> {
         map.serialize_entry("headline", &self.headline())?;
         map.serialize_entry("findings", &self.remarks())?;
         map.serialize_entry("regression", &self.has_regression())?;
+        map.serialize_entry("passed", &self.passed())?;
+        map.serialize_entry("failures", &self.failures())?;
+        map.serialize_entry("failed_jobs", self.failed_jobs)?;
+        map.serialize_entry("lost", &Vec::from_iter(self.lost_points().map(|run| &run.point)))?;
         map.serialize_entry("points", &self.points)?;
         map.serialize_entry("evals", &self.evals)?;
         map.serialize_entry("only_in_baseline", &only_in(Side::Baseline))?;
@@ -36,11 +41,18 @@ struct RunsJson<'a> {
     image: &'a str,
     checkpoint: &'a str,
     runs: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_hit_rates: Option<CacheHits>,
 }
 
 impl<'a> RunsJson<'a> {
     fn of(runs: &[&'a Measurement]) -> Self {
-        Self { image: &runs[0].image, checkpoint: &runs[0].checkpoint, runs: runs.len() }
+        Self {
+            image: &runs[0].image,
+            checkpoint: &runs[0].checkpoint,
+            runs: runs.len(),
+            cache_hit_rates: cache_hit_rates(runs),
+        }
     }
 }
 
@@ -59,13 +71,13 @@ impl Serialize for PointComparison<'_> {
         for side in [Side::Baseline, Side::New] {
             map.serialize_entry(&side, &RunsJson::of(self.runs(side)))?;
         }
-        for metric in Metric::ALL {
+        for metric in Metric::with_tails().filter(|&metric| !metric.is_tail() || self.change(metric).is_some()) {
             map.serialize_entry(
                 &metric,
                 &self.change(metric).map(|figures| ChangeJson { change: percent(figures.percent), figures }),
             )?;
         }
-        map.serialize_entry("caveats", &self.caveats)?;
+        map.serialize_entry("caveats", self.caveats())?;
         map.end()
     }
 }
@@ -75,8 +87,10 @@ impl Serialize for Unpaired<'_> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("point", &self.runs[0].point)?;
         map.serialize_entry(&self.side, &RunsJson::of(&self.runs))?;
-        for metric in Metric::ALL {
-            map.serialize_entry(&metric, &typical(&self.runs, metric))?;
+        for (metric, value) in Metric::with_tails().map(|metric| (metric, typical(&self.runs, metric))) {
+            if !metric.is_tail() || value.is_some() {
+                map.serialize_entry(&metric, &value)?;
+            }
         }
         map.serialize_entry("caveats", &self.caveats)?;
         map.end()
@@ -88,7 +102,7 @@ impl Serialize for Unpaired<'_> {
 struct Line {
     verdict: &'static str,
     images: [String; 2],
-    metrics: [[String; METRIC_COLUMNS.len()]; 4],
+    metrics: BTreeMap<Metric, [String; METRIC_COLUMNS.len()]>,
     eval: [String; EVAL_COLUMNS.len()],
     caveats: String,
 }
@@ -97,15 +111,21 @@ impl Comparison<'_> {
     /// Writes a row for every point and for every eval score, on one side or both.
     pub fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
-        let metrics = Metric::ALL
-            .into_iter()
-            .flat_map(|metric| METRIC_COLUMNS.map(|column| format!("{}_{column}", metric.key())));
-        let leading = POINT_COLUMNS.into_iter().chain(["verdict", "image_baseline", "image_new"]).map(String::from);
-        let header: Vec<_> =
-            leading.chain(metrics).chain(EVAL_COLUMNS.map(String::from)).chain(["caveats".into()]).collect();
-        let points = self.points.iter().map(|point| Line::paired(point).cells(point.point()));
-        let unpaired = self.unpaired.iter().map(|point| Line::unpaired(point).cells(&point.runs[0].point));
-        let evals = self.evals.iter().map(|eval| Line::eval(eval).cells(eval.point));
+        let all_runs = self.points.iter().flat_map(|point| [&point.runs.baseline, &point.runs.new]);
+        let all_runs = all_runs.chain(self.unpaired.iter().map(|point| &point.runs)).flatten();
+        let tails = Vec::from_iter(
+            Metric::TAILS.into_iter().filter(|&tail| all_runs.clone().any(|run| run.value(tail).is_some())),
+        );
+        let columns = |metric: Metric| METRIC_COLUMNS.map(|column| format!("{}_{column}", metric.key()));
+        let mut header = Vec::from(POINT_COLUMNS.map(String::from));
+        header.extend(["verdict", "image_baseline", "image_new"].map(String::from));
+        header.extend(Metric::ALL.into_iter().flat_map(columns));
+        header.extend(EVAL_COLUMNS.into_iter().chain(["caveats"]).map(String::from));
+        // Tails come last, so that the other columns are always in the same place.
+        header.extend(tails.iter().copied().flat_map(columns));
+        let points = self.points.iter().map(|point| Line::paired(point).cells(point.point(), &tails));
+        let unpaired = self.unpaired.iter().map(|point| Line::unpaired(point).cells(&point.runs[0].point, &tails));
+        let evals = self.evals.iter().map(|eval| Line::eval(eval).cells(eval.point, &tails));
         for row in std::iter::once(header).chain(points).chain(unpaired).chain(evals) {
             // The writer's own error hides the kind, and callers must recognise a closed pipe.
             writer.write_record(row).map_err(|error| match error.into_kind() {
@@ -125,7 +145,7 @@ impl Line {
             line.set_side(side, point.runs(side));
         }
         for change in &point.changes {
-            let [.., size, noise] = &mut line.metrics[change.metric as usize];
+            let [.., size, noise] = line.metrics.entry(change.metric).or_default();
             (*size, *noise) = (percent(change.percent), format!("{:.1}%", change.noise_percent));
         }
         line
@@ -146,17 +166,18 @@ impl Line {
         let change = eval.standard_errors.map(signed).unwrap_or_default();
         let noise = eval.noise_standard_errors.map(|errors| format!("{errors:.1}")).unwrap_or_default();
         let name = spreadsheet(&format!("{} {}", eval.task, eval.metric));
-        Self { verdict, eval: [name, exact(eval.baseline), exact(eval.new), change, noise], ..Self::default() }
+        let caveats = eval.slice.as_ref().map(|(side, slice)| format!("the {side} eval {slice}")).unwrap_or_default();
+        Self { verdict, eval: [name, exact(eval.baseline), exact(eval.new), change, noise], caveats, ..Self::default() }
     }
 
     fn set_side(&mut self, side: Side, runs: &[&Measurement]) {
         self.images[side as usize] = spreadsheet(&runs[0].image);
-        for metric in Metric::ALL {
-            self.metrics[metric as usize][side as usize] = exact(typical(runs, metric));
+        for (metric, value) in Metric::with_tails().filter_map(|metric| Some((metric, typical(runs, metric)?))) {
+            self.metrics.entry(metric).or_default()[side as usize] = value.to_string();
         }
     }
 
-    fn cells(self, Point { curve, conc }: &Point) -> Vec<String> {
+    fn cells(mut self, Point { curve, conc }: &Point, tails: &[Metric]) -> Vec<String> {
         let (workload, topology) = (curve.workload.to_string(), curve.topology.to_string());
         let names = [
             &curve.model,
@@ -169,12 +190,12 @@ impl Line {
         ];
         let leading =
             names.into_iter().map(|name| spreadsheet(name)).chain([conc.to_string(), self.verdict.to_owned()]);
-        leading
-            .chain(self.images)
-            .chain(self.metrics.into_iter().flatten())
-            .chain(self.eval)
-            .chain([self.caveats])
-            .collect()
+        let mut figures = |metric: &Metric| self.metrics.remove(metric).unwrap_or_default();
+        let mut cells = Vec::from_iter(leading.chain(self.images));
+        cells.extend(Metric::ALL.iter().flat_map(&mut figures));
+        cells.extend(self.eval.into_iter().chain([self.caveats]));
+        cells.extend(tails.iter().flat_map(figures));
+        cells
     }
 }
 

@@ -5,6 +5,8 @@ use std::fmt::{self, Display};
 use jiff::civil::Date;
 
 use super::thresholds::{Limit, Limits, Mark};
+use super::unit::Unit;
+use crate::evidence::Assessment;
 use crate::text::plain;
 
 /// How a [`Check`] came out.
@@ -25,15 +27,19 @@ pub enum Status {
 #[derive(Clone, Debug)]
 pub struct Check {
     pub(super) name: String,
-    value: Option<f64>,
-    limits: Limits,
-    mark: Option<Mark>,
-    mark_has_expired: bool,
+    pub(super) value: Option<f64>,
+    pub(super) unit: Option<Unit>,
+    pub(super) limits: Limits,
+    pub(super) mark: Option<Mark>,
+    pub(super) mark_has_expired: bool,
+    /// What qualifies the value, without failing it.
+    pub(super) doubts: Assessment,
 }
 
 impl Check {
     pub(super) fn new(name: String, value: Option<f64>, limits: Limits, mark: Option<&Mark>, today: Date) -> Self {
-        Self { name, value, limits, mark_has_expired: mark.is_some_and(|mark| mark.until < today), mark: mark.cloned() }
+        let mark_has_expired = mark.is_some_and(|mark| mark.until < today);
+        Self { name, value, unit: None, limits, mark: mark.cloned(), mark_has_expired, doubts: Assessment::default() }
     }
 
     /// The value, if there was one.
@@ -72,12 +78,17 @@ impl Check {
             .into_iter()
             .filter_map(|(sign, limit)| Some((sign, limit.as_ref()?)));
         let shown: Vec<_> = self.broken().map_or_else(|| met.collect(), |broken| vec![broken]);
+        let unit = self.unit.map(|unit| format!(" {}", unit.symbol())).unwrap_or_default();
         let reasons: Vec<_> =
-            shown.iter().map(|(sign, limit)| format!("{sign} {} from {}", limit.value, limit.source)).collect();
+            shown.iter().map(|(sign, limit)| format!("{sign} {}{unit} from {}", limit.value, limit.source)).collect();
         let Some(value) = self.value else { return format!("has no value (must be {})", reasons.join(", ")) };
         // Rounded, a near miss would look as if it met the bound.
         let is_near_miss = self.broken().is_some_and(|(_, limit)| (value - limit.value).abs() < 1e-4);
-        format!("= {} ({})", if is_near_miss { value.to_string() } else { format!("{value:.4}") }, reasons.join(", "))
+        format!(
+            "= {}{unit} ({})",
+            if is_near_miss { value.to_string() } else { format!("{value:.4}") },
+            reasons.join(", ")
+        )
     }
 
     fn describe_mark(&self) -> String {
@@ -101,6 +112,13 @@ impl Display for Check {
             Status::KnownFailing => "KNOWN-FAILING",
             Status::Failed => "FAIL",
         };
-        f.write_str(&plain(&format!("{label}: {} {}{}", self.name, self.describe_value(), self.describe_mark())))
+        let doubts =
+            if self.doubts.reasons().is_empty() { String::new() } else { format!("; the run {}", self.doubts) };
+        f.write_str(&plain(&format!(
+            "{label}: {} {}{doubts}{}",
+            self.name,
+            self.describe_value(),
+            self.describe_mark()
+        )))
     }
 }

@@ -35,6 +35,7 @@ impl Selector {
     pub(super) fn specificity(&self, point: &Point) -> Option<(usize, usize)> {
         let curve = &point.curve;
         let (workload, topology, conc) = (curve.workload.name(), curve.topology.to_string(), point.conc.to_string());
+        let lengths = curve.workload.lengths().map(|(isl, osl)| format!("{isl}_{osl}"));
         let facts = [
             &curve.hardware,
             &curve.model,
@@ -48,13 +49,36 @@ impl Selector {
         let (mut given, mut exact) = (0, 0);
         for ((key, wanted), fact) in self.entries().into_iter().zip(facts) {
             let Some(wanted) = wanted else { continue };
-            let is_exact = wanted.eq_ignore_ascii_case(fact);
+            let is_exact = wanted.eq_ignore_ascii_case(fact) || key == "workload" && lengths.as_ref() == Some(&wanted);
             if !(is_exact || matches(&wanted, fact) || key == "hardware" && matches(&wanted, hardware_family(fact))) {
                 return None;
             }
             (given, exact) = (given + 1, exact + usize::from(is_exact));
         }
         Some((given, exact))
+    }
+
+    /// The first fact that no point can have, with what such a fact looks like.
+    pub(super) fn impossible_fact(&self) -> Option<(&'static str, &'static str)> {
+        self.entries().into_iter().find_map(|(key, wanted)| {
+            let wanted = wanted?.to_lowercase();
+            let form = wanted.split(|c: char| c.is_ascii_digit()).collect::<String>();
+            let (is_possible, help) = match key {
+                _ if wanted.contains(['*', '?', '[']) => {
+                    (Pattern::new(&wanted).is_ok(), "a pattern has `*`, `?` and `[...]`")
+                }
+                "workload" => {
+                    (["kk", "_", "agentic"].contains(&&*form), "a workload is `8k1k`, `<isl>_<osl>` or `agentic`")
+                }
+                "topology" => {
+                    let is_known = ["tp", "xtp", "prefill xtp"].iter().any(|start| form.starts_with(start));
+                    (is_known, "a topology is written as comparisons print it, such as `tp8-ep8-dpa`")
+                }
+                "conc" => (wanted != "0", "a concurrency is at least 1"),
+                _ => (wanted.trim() == wanted && !wanted.contains(','), "give one name, or a pattern"),
+            };
+            (!is_possible).then_some((key, help))
+        })
     }
 
     fn entries(&self) -> [(&'static str, Option<String>); 8] {

@@ -1,26 +1,50 @@
 //! The thresholds file: eval thresholds by model, bounds by hardware, and known-failing marks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use infx_source::suggest::counted;
 use infx_source::yaml::{self, Document, Node};
-use infx_source::{Diagnostic, Findings};
+use infx_source::{Diagnostic, Findings, Location};
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::selector::Selector;
+use super::unit::{Amount, Unit};
 use crate::Error;
 use crate::point::Point;
 
 const VERSION: i64 = 1;
+const UNUSED: &str = "unused-bound";
 const SECTIONS: [&str; 5] = ["version", "default", "models", "bounds", "known-failing"];
 
 type ByTask = BTreeMap<String, f64>;
 
 /// What a [`Gate`](super::Gate) requires of eval scores and benchmark results. By default, nothing.
 #[derive(Clone, Debug, Default)]
-pub struct Thresholds(Sections);
+pub struct Thresholds {
+    sections: Sections,
+    /// Where each bound is written.
+    places: Vec<Location>,
+    warnings: Findings,
+}
+
+/// Which bounds have applied to something.
+#[derive(Debug, Default)]
+pub(super) struct Usage {
+    bounds: BTreeSet<usize>,
+    saw_metrics: bool,
+    saw_tasks: bool,
+}
+
+impl Usage {
+    pub(super) fn merge(&mut self, other: Self) {
+        self.bounds.extend(other.bounds);
+        self.saw_metrics |= other.saw_metrics;
+        self.saw_tasks |= other.saw_tasks;
+    }
+}
 
 /// What `infx-results gate` requires of eval scores and benchmark results.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -47,13 +71,28 @@ struct Bound {
     metric: Option<String>,
     /// An eval task, such as `gsm8k`.
     task: Option<String>,
-    /// The least value that passes.
-    min: Option<f64>,
-    /// The greatest value that passes.
-    max: Option<f64>,
+    /// The least value that passes. Latencies are in seconds, unless written as `200ms`.
+    min: Option<Amount>,
+    /// The greatest value that passes, likewise.
+    max: Option<Amount>,
     /// The points to which it applies. By default, all.
     #[serde(default)]
     when: Selector,
+}
+
+impl Bound {
+    fn unit(&self) -> Option<Unit> {
+        self.metric.as_deref().and_then(Unit::of)
+    }
+
+    /// In the metric's own unit.
+    fn min(&self) -> Option<f64> {
+        self.min.as_ref()?.in_unit(self.unit()).ok()
+    }
+
+    fn max(&self) -> Option<f64> {
+        self.max.as_ref()?.in_unit(self.unit()).ok()
+    }
 }
 
 /// A failure that is understood.
@@ -114,7 +153,14 @@ impl Thresholds {
         } else {
             root.read()?
         };
-        Ok(check_entries(root).or_value(Self(sections))?)
+        let warnings = check_entries(root, &sections);
+        let places = items(root, "bounds").map(Node::location).collect();
+        Ok(warnings.clone().or_value(Self { sections, places, warnings })?)
+    }
+
+    /// The bounds and marks that can apply to nothing, whatever the results.
+    pub fn warnings(&self) -> &Findings {
+        &self.warnings
     }
 
     /// The file's JSON Schema.
@@ -129,13 +175,18 @@ impl Thresholds {
 
     /// Each bounded metric, once.
     pub(super) fn metrics(&self) -> impl Iterator<Item = &str> {
-        self.0.bounds.iter().filter_map(|bound| bound.metric.as_deref()).collect::<indexmap::IndexSet<_>>().into_iter()
+        self.sections
+            .bounds
+            .iter()
+            .filter_map(|bound| bound.metric.as_deref())
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
     }
 
     /// On each side, the most specific bound that applies, and the strictest of equally specific ones.
     pub(crate) fn limits(&self, target: Target<'_>, point: &Point) -> Limits {
         let pick = |side: fn(&Bound) -> Option<f64>, sign: f64| {
-            let on_target = self.0.bounds.iter().filter(|bound| target.is(&bound.metric, &bound.task));
+            let on_target = self.sections.bounds.iter().filter(|bound| target.is(&bound.metric, &bound.task));
             let applying = on_target.filter_map(|bound| Some((bound.when.specificity(point)?, side(bound)?, bound)));
             let (_, value, bound) =
                 applying.max_by(|a, b| a.0.cmp(&b.0).then((sign * a.1).total_cmp(&(sign * b.1))))?;
@@ -143,20 +194,52 @@ impl Thresholds {
         };
         let threshold =
             || if let Target::Task(task) = target { self.threshold(task, &point.curve.model) } else { None };
-        Limits { min: pick(|bound| bound.min, 1.0).or_else(threshold), max: pick(|bound| bound.max, -1.0) }
+        Limits { min: pick(Bound::min, 1.0).or_else(threshold), max: pick(Bound::max, -1.0) }
+    }
+
+    /// Notes each bound that applies, also one that a more specific bound overrides.
+    pub(super) fn note_use(&self, target: Target<'_>, point: &Point, usage: &mut Usage) {
+        *(if matches!(target, Target::Metric(_)) { &mut usage.saw_metrics } else { &mut usage.saw_tasks }) = true;
+        for (index, bound) in self.sections.bounds.iter().enumerate() {
+            if !usage.bounds.contains(&index)
+                && target.is(&bound.metric, &bound.task)
+                && bound.when.specificity(point).is_some()
+            {
+                usage.bounds.insert(index);
+            }
+        }
+    }
+
+    /// Names the bounds that applied to nothing. It is only a note, since one file serves many jobs.
+    pub(super) fn unused(&self, usage: &Usage) -> Option<Diagnostic> {
+        let (mut names, mut first) = (Vec::new(), None);
+        for (index, (bound, place)) in self.sections.bounds.iter().zip(&self.places).enumerate() {
+            let saw_its_kind = if bound.metric.is_some() { usage.saw_metrics } else { usage.saw_tasks };
+            if saw_its_kind && !usage.bounds.contains(&index) && bound.when.impossible_fact().is_none() {
+                names.push(format!("{}{}", bound.metric.as_ref().or(bound.task.as_ref())?, bound.when));
+                first.get_or_insert(place);
+            }
+        }
+        let message =
+            format!("{} applied to none of these results: {}", counted(names.len(), "bound"), names.join("; "));
+        Some(Diagnostic::note(UNUSED, first?.clone(), message))
     }
 
     /// The mark that applies and lasts longest.
     pub(super) fn mark(&self, target: Target<'_>, point: &Point) -> Option<&Mark> {
         let applies = |mark: &&Mark| target.is(&mark.metric, &mark.task) && mark.when.specificity(point).is_some();
-        self.0.known_failing.iter().filter(applies).max_by_key(|mark| mark.until)
+        self.sections.known_failing.iter().filter(applies).max_by_key(|mark| mark.until)
     }
 
     fn threshold(&self, task: &str, model: &str) -> Option<Limit> {
         let for_model = || {
-            Some(Limit { value: *self.0.models.as_ref()?.get(model)?.get(task)?, source: format!("models.{model}") })
+            Some(Limit {
+                value: *self.sections.models.as_ref()?.get(model)?.get(task)?,
+                source: format!("models.{model}"),
+            })
         };
-        for_model().or_else(|| Some(Limit { value: *self.0.default.as_ref()?.get(task)?, source: "default".into() }))
+        for_model()
+            .or_else(|| Some(Limit { value: *self.sections.default.as_ref()?.get(task)?, source: "default".into() }))
     }
 }
 
@@ -169,21 +252,39 @@ impl Target<'_> {
     }
 }
 
+fn items<'a>(root: Node<'a>, section: &str) -> impl Iterator<Item = Node<'a>> + use<'a> {
+    root.get(section).into_iter().flat_map(Node::items)
+}
+
 /// The rules that a schema cannot state.
-fn check_entries(root: Node<'_>) -> Findings {
-    let items = |section| root.get(section).into_iter().flat_map(Node::items);
-    let has = |entry: Node<'_>, key| entry.get(key).is_some_and(|value| !value.is_null());
+fn check_entries(root: Node<'_>, sections: &Sections) -> Findings {
+    let error = |node: Node<'_>, message: &str| Diagnostic::error("thresholds", node.location(), message);
+    let bounds = || items(root, "bounds").zip(&sections.bounds);
+    let marks = items(root, "known-failing").zip(&sections.known_failing);
     let mut findings = Findings::new();
-    let mut require = |holds: bool, entry: Node<'_>, message: &str| {
-        findings.extend((!holds).then(|| Diagnostic::error("thresholds", entry.location(), message)));
-    };
-    for entry in items("bounds").chain(items("known-failing")) {
-        require(has(entry, "metric") != has(entry, "task"), entry, "give either a `metric` or a `task`");
+    let entries = bounds().map(|(node, bound)| (node, &bound.metric, &bound.task, &bound.when));
+    for (node, metric, task, when) in
+        entries.chain(marks.map(|(node, mark)| (node, &mark.metric, &mark.task, &mark.when)))
+    {
+        findings
+            .extend((metric.is_some() == task.is_some()).then(|| error(node, "give either a `metric` or a `task`")));
+        if let Some(((key, help), name)) = when.impossible_fact().zip(metric.as_ref().or(task.as_ref())) {
+            let place = node.get("when").and_then(|when| when.get(key)).unwrap_or(node).location();
+            let message = format!("{name}{when} can never apply: no point has this {key}");
+            findings.push(Diagnostic::warning(UNUSED, place, message).with_help(help));
+        }
     }
-    for bound in items("bounds") {
-        let [min, max] = ["min", "max"].map(|side| bound.get(side).and_then(Node::as_number));
-        require(min.or(max).is_some(), bound, "give a `min`, a `max` or both");
-        require(min.zip(max).is_none_or(|(min, max)| min <= max), bound, "`min` is above `max`, so nothing can pass");
+    for (node, bound) in bounds() {
+        for (side, amount) in [("min", &bound.min), ("max", &bound.max)] {
+            let fault = amount.as_ref().and_then(|amount| amount.in_unit(bound.unit()).err());
+            findings.extend(fault.map(|fault| error(node.get(side).unwrap_or(node), &fault.to_string())));
+        }
+        if bound.min.is_none() && bound.max.is_none() {
+            findings.push(error(node, "give a `min`, a `max` or both"));
+        }
+        if bound.min().zip(bound.max()).is_some_and(|(min, max)| min > max) {
+            findings.push(error(node, "`min` is above `max`, so nothing can pass"));
+        }
     }
     findings
 }

@@ -42,30 +42,35 @@ pub(super) fn render(title: &str, comparison: &Comparison<'_>, panels: &[Panel])
     out
 }
 
+/// What failed comes before any figure.
 fn summary(out: &mut String, comparison: &Comparison<'_>) {
-    if let Some(median) = stats::median(comparison.throughput_changes()) {
-        append!(
-            out,
-            "<ul class=\"tiles\"><li class=\"card\"><b>{}</b>throughput per GPU, median change</li>",
-            percent(median)
-        );
-        for verdict in [Verdict::Improved, Verdict::Regressed, Verdict::Unchanged, Verdict::NotComparable] {
+    let remarks = comparison.remarks();
+    let (failures, others) = remarks.split_at(comparison.failure_lines().len());
+    findings(out, "card failures", failures);
+    if !comparison.points.is_empty() {
+        let change = stats::median(comparison.throughput_changes()).map(percent);
+        let (change, caption) = match &change {
+            Some(change) => (change.as_str(), "throughput per GPU, median change of comparable points"),
+            None => ("n/a", "no point is comparable"),
+        };
+        append!(out, "<ul class=\"tiles\"><li class=\"card\"><b>{change}</b>{caption}</li>");
+        for verdict in [Verdict::Regressed, Verdict::Improved, Verdict::Unchanged, Verdict::NotComparable] {
             let count = comparison.count_of(verdict);
-            append!(
-                out,
-                "<li class=\"card\"><b class=\"{}\">{count}</b>{verdict}</li>",
-                if count > 0 { class(verdict) } else { "nothing" }
-            );
+            let class = if count > 0 { class(verdict) } else { "nothing" };
+            append!(out, "<li class=\"card\"><b class=\"{class}\">{count}</b>{verdict}</li>");
         }
         out.push_str("</ul>\n");
     }
+    findings(out, "card", others);
+}
+
+fn findings(out: &mut String, class: &str, lines: &[String]) {
     let finding = |line: &String| match line.split_once(": ") {
         Some((label, rest)) => format!("<dt>{}</dt><dd>{}</dd>", html(label), html(rest)),
         None => format!("<dd>{}</dd>", html(line)),
     };
-    let findings: String = comparison.remarks().iter().map(finding).collect();
-    if !findings.is_empty() {
-        append!(out, "<dl class=\"card\">{findings}</dl>\n");
+    if !lines.is_empty() {
+        append!(out, "<dl class=\"{class}\">{}</dl>\n", lines.iter().map(finding).collect::<String>());
     }
 }
 

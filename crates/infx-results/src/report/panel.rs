@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 
 use super::axis::Axis;
-use crate::compare::{Caveat, Comparison, PointComparison, Side, typical};
-use crate::measurement::{Measurement, Metric};
+use crate::compare::{Caveat, Comparison, PointComparison, Side, Verdict, are_usable, cache_hit_rates, typical};
+use crate::measurement::{CacheHits, Measurement, Metric};
 use crate::point::{Curve, Workload, words};
 use crate::text::{number, percent};
 
@@ -27,7 +27,7 @@ pub(super) struct Panel {
     /// Each hardware and software stack has a colour, by its position here.
     pub stacks: IndexSet<String>,
     pub has_baseline: bool,
-    /// The frontier first, then the latencies.
+    /// The frontier first, then the latencies, then the cache hit rate.
     pub plots: Vec<Plot>,
 }
 
@@ -72,7 +72,7 @@ pub(super) fn panels(comparison: &Comparison<'_>) -> Vec<Panel> {
         compared: None,
     });
     let mut by_title: BTreeMap<String, Vec<Dot<'_, '_>>> = BTreeMap::new();
-    for dot in paired.chain(unpaired) {
+    for dot in paired.chain(unpaired).filter(|dot| are_usable(dot.runs)) {
         by_title.entry(title(dot.curve())).or_default().push(dot);
     }
     by_title.into_iter().map(|(title, dots)| Panel::new(title, &dots)).collect()
@@ -93,7 +93,8 @@ impl Panel {
         stacks.sort();
         let latencies = [("ttft", Metric::Ttft), ("tpot", Metric::Tpot), ("e2el", Metric::E2el)];
         let plots = std::iter::once(frontier_plot(dots, &stacks))
-            .chain(latencies.map(|(name, metric)| latency_plot(name, metric, dots, &stacks)));
+            .chain(latencies.map(|(name, metric)| latency_plot(name, metric, dots, &stacks)))
+            .chain([cache_plot(dots, &stacks)]);
         let plots = plots.filter(|plot| !plot.traces.is_empty()).collect();
         Self { title, has_baseline: dots.iter().any(|dot| dot.side == Side::Baseline), stacks, plots }
     }
@@ -116,8 +117,7 @@ fn frontier_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
 }
 
 fn latency_plot(name: &'static str, metric: Metric, dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
-    let mut traces = traces(dots, stacks, Some, |dot| Some((dot.runs[0].point.conc.into(), dot.value(metric)?)));
-    traces.iter_mut().flat_map(|trace| &mut trace.marks).for_each(|mark| mark.label = None);
+    let traces = against_concurrency(dots, stacks, |dot| dot.value(metric));
     Plot {
         name,
         title: format!("Median {metric} against concurrency"),
@@ -125,6 +125,28 @@ fn latency_plot(name: &'static str, metric: Metric, dots: &[Dot<'_, '_>], stacks
         y: Axis::fitting("seconds", marks(&traces).map(|mark| mark.y)),
         traces,
     }
+}
+
+fn cache_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
+    let rate = |dot: &Dot<'_, '_>| cache_hit_rates(dot.runs).and_then(|rates| rates.overall.or(rates.gpu));
+    let traces = against_concurrency(dots, stacks, |dot| Some(rate(dot)? * 100.0));
+    Plot {
+        name: "cache",
+        title: "Cache hit rate against concurrency".into(),
+        x: Axis::logarithmic("concurrency", 2.0, marks(&traces).map(|mark| mark.x)),
+        y: Axis::linear("% of prompt tokens", marks(&traces).map(|mark| mark.y)),
+        traces,
+    }
+}
+
+fn against_concurrency(
+    dots: &[Dot<'_, '_>],
+    stacks: &IndexSet<String>,
+    y: impl Fn(&Dot<'_, '_>) -> Option<f64>,
+) -> Vec<Trace> {
+    let mut traces = traces(dots, stacks, Some, |dot| Some((dot.runs[0].point.conc.into(), y(dot)?)));
+    traces.iter_mut().flat_map(|trace| &mut trace.marks).for_each(|mark| mark.label = None);
+    traces
 }
 
 /// A trace for each side and stack, parted further by `part`, with its marks from left to right.
@@ -179,12 +201,15 @@ impl<'a> Dot<'_, 'a> {
         let (run, side) = (self.runs[0], self.compared.map(|_| format!("({})", self.side)).unwrap_or_default());
         let figure = |metric: Metric| {
             let change = self.compared.filter(|_| self.side == Side::New).and_then(|point| point.change(metric));
+            let change = change.filter(|change| change.verdict != Verdict::NotComparable);
             let change = change.map(|change| format!("({})", percent(change.percent))).unwrap_or_default();
             Some(words([format!("{}:", metric.heading()).as_str(), &metric.figure(self.value(metric)?), &change]))
         };
         let mut lines = vec![words([run.point.to_string().as_str(), &side]), run.image.clone()];
         lines.extend(Metric::ALL.into_iter().filter_map(figure));
         lines.extend(self.interactivity().map(|speed| format!("interactivity (tok/s/user): {}", number(speed))));
+        let rates = CacheHits::NAMES.into_iter().zip(cache_hit_rates(self.runs).unwrap_or_default().rates());
+        lines.extend(rates.filter_map(|(name, rate)| Some(format!("{name} cache hit rate: {:.1}%", rate? * 100.0))));
         lines.extend(self.own_caveats().map(|caveat| format!("This run {}.", caveat.detail)));
         lines.retain(|line| !line.is_empty());
         lines

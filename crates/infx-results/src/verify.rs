@@ -14,15 +14,13 @@
 //! # Ok::<(), infx_source::Findings>(())
 //! ```
 
-mod planned;
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use infx_matrix::Row;
 use infx_source::suggest::counted;
 use infx_source::{Diagnostic, Findings, Location, Severity, Source};
 
-use crate::compare::{CaveatKind, flaws};
+use crate::evidence::{DOUBTFUL, Reason};
 use crate::input::{self, Locator};
 use crate::measurement::{Measurement, Origin};
 use crate::point::Point;
@@ -35,7 +33,7 @@ const AUDIT_ARTIFACT: &str = "power_audit_";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Evals {
-    /// Each must have a score.
+    /// Each must have a score, over the whole of its task.
     Required,
     /// Each must have a score, unless the results are benchmarks alone. Then that is a warning.
     IfPresent,
@@ -47,13 +45,20 @@ pub enum Evals {
 pub struct Verification {
     /// How many benchmark points the plan has.
     pub planned: usize,
-    /// How many of them have a result with the plan's image and fingerprint.
+    /// How many of them have a usable result with the plan's image and fingerprint.
     pub covered: usize,
     /// What is missing, unexpected, repeated, stale or damaged. The results cover the plan if none is an error.
     pub findings: Findings,
 }
 
-/// Sets `results` against `plan`, which is a sweep plan or a matrix as JSON.
+impl Verification {
+    /// Whether the results cover the plan.
+    pub fn passed(&self) -> bool {
+        !self.findings.has_errors()
+    }
+}
+
+/// Sets `results` against `plan`, which is a sweep plan, a matrix or one row, as JSON.
 pub fn verify(plan: &Source, results: &Results, evals: Evals) -> Result<Verification, Findings> {
     let rows = infx_matrix::read_rows(plan)?;
     let mut points: BTreeMap<Point, (Vec<&Row>, Vec<&Measurement>)> = BTreeMap::new();
@@ -65,6 +70,7 @@ pub fn verify(plan: &Source, results: &Results, evals: Evals) -> Result<Verifica
     }
     let mut verifier = Verifier { plan, locator: Locator::default(), outcome: Verification::default() };
     verifier.outcome.findings = results.damage().clone();
+    verifier.outcome.findings.extend(results.failed_jobs().iter().filter_map(|job| job.finding()));
     for (point, (rows, runs)) in points {
         verifier.point(&point, rows, without_stored_copies(&runs));
     }
@@ -143,10 +149,10 @@ impl Verifier<'_> {
             let message = format!("{point} has recipe fingerprint `{}`, and the plan has `{planned}`", run.fingerprint);
             self.at(Severity::Error, "wrong-fingerprint", &run.origin, message);
         }
-        self.outcome.covered += usize::from(has_image(row, run) && has_fingerprint(row, run));
-        for (kind, detail) in flaws(run) {
-            let severity = if kind == CaveatKind::Incomplete { Severity::Error } else { Severity::Warning };
-            self.at(severity, "doubtful-result", &run.origin, format!("the run of {point} {detail}"));
+        let assessment = run.assess();
+        self.outcome.covered += usize::from(has_image(row, run) && has_fingerprint(row, run) && assessment.is_usable());
+        for reason in assessment {
+            self.at(reason.severity(), DOUBTFUL, &run.origin, format!("the run of {point} {reason}"));
         }
     }
 
@@ -161,8 +167,20 @@ impl Verifier<'_> {
             self.outcome.findings.push(Diagnostic::warning("missing-eval", self.plan.at(0..0), message));
             return;
         }
-        let mut scored = BTreeSet::new();
+        let (mut scored, mut said) = (BTreeSet::new(), BTreeSet::new());
         for eval in results.evals() {
+            for reason in eval.assess() {
+                let is_short = policy == Evals::Required && matches!(reason, Reason::EvalSlice { .. });
+                let message = format!("the {} eval of {} {reason}", eval.task, eval.point);
+                if said.insert(message.clone()) {
+                    self.at(
+                        if is_short { Severity::Error } else { reason.severity() },
+                        DOUBTFUL,
+                        &eval.origin,
+                        message,
+                    );
+                }
+            }
             let point = eval.point.clone().into_eval_key();
             if scored.insert(point.clone()) && !planned.contains_key(&point) {
                 self.at(Severity::Error, "unexpected-eval", &eval.origin, format!("the plan has no eval of {point}"));
@@ -182,8 +200,6 @@ impl Verifier<'_> {
     }
 
     fn at(&mut self, severity: Severity, rule: &'static str, origin: &Origin, message: String) {
-        let mut finding = self.locator.error(rule, &origin.path, (origin.line, origin.column), &message);
-        finding.severity = severity;
-        self.outcome.findings.push(finding);
+        self.outcome.findings.push(origin.finding(&mut self.locator, severity, rule, &message));
     }
 }

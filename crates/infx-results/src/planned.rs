@@ -13,7 +13,7 @@ impl Point {
     }
 
     /// The points at which `row` is evaluated, as far as every form of eval result records them.
-    pub(super) fn evaluated_by(row: &Row) -> Vec<Self> {
+    pub(crate) fn evaluated_by(row: &Row) -> Vec<Self> {
         let also_evaluates =
             row.runs_eval() && row.deployment.multi_node().is_none() && row.deployment.lengths().is_some();
         let concs = match row.eval.all_concs {
@@ -26,7 +26,7 @@ impl Point {
 
     /// Collected eval rows have no pipeline or context sizes, and InferenceX's single-node
     /// metadata has `ep` 1 and no data-parallel attention whatever ran.
-    pub(super) fn into_eval_key(self) -> Self {
+    pub(crate) fn into_eval_key(self) -> Self {
         let mut point = self.into_evaluated();
         let flatten = |shape: &mut Parallelism| (shape.pp, shape.dcp, shape.pcp) = (1, 1, 1);
         match &mut point.curve.topology {
