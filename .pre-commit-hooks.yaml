@@ -1,10 +1,14 @@
 # Each hook comes twice: pre-commit builds the first from source, and finds the second on PATH.
 # They read whole repositories, and must also run for a commit that only deletes a file.
+#
+# `language: rust` can only install every binary, fully optimized. Through pip and maturin, cargo takes flags.
 
 - id: infx-check
   name: infx-check
   description: Report what this branch breaks in configs, changelog, scripts and recipes.
-  language: rust
+  language: python
+  additional_dependencies: &light
+    - --config-settings=maturin.build-args=--no-default-features --profile hook
   entry: infx-check
   args: [--base]
   always_run: true
@@ -22,7 +26,8 @@
 - id: infx-config
   name: infx-config validate
   description: Validate the master configs, runners and settings.
-  language: rust
+  language: python
+  additional_dependencies: *light
   entry: infx-config validate
   always_run: true
   pass_filenames: false
@@ -38,7 +43,8 @@
 - id: infx-changelog
   name: infx-changelog validate
   description: Check that this branch only appends well-formed entries to the perf changelog.
-  language: rust
+  language: python
+  additional_dependencies: *light
   entry: infx-changelog validate
   always_run: true
   pass_filenames: false

@@ -5,7 +5,6 @@ source "$(dirname "$0")/../lib.sh"
 
 need_python pre-commit
 checkout=$PWD
-target=${CARGO_TARGET_DIR:-$checkout/target}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export PRE_COMMIT_HOME=$scratch/cache
@@ -18,16 +17,9 @@ commit_all() {
   git commit -q -m Start
 }
 
-# pre-commit's own `cargo install` runs, but on the dependencies that earlier steps have compiled.
-# It leaves out the binaries that no hook runs: the install step builds those.
-share_the_build() {
-  mkdir "$scratch/bin"
-  cat >"$scratch/bin/cargo" <<SCRIPT
-#!/usr/bin/env bash
-[ "\$1" != install ] || set -- "\$@" --debug --locked --no-default-features --target-dir ${target@Q}
-exec "$(command -v cargo)" "\$@"
-SCRIPT
-  chmod +x "$scratch/bin/cargo"
+# The path of a binary that pre-commit has built, if it has.
+built() {
+  find "$PRE_COMMIT_HOME" -path "*/py_env-*/bin/$1"
 }
 
 # enter_repository SUFFIX: a new benchmark repository, on a branch, with the three hooks of that flavour installed.
@@ -42,7 +34,7 @@ repos:
 YAML
   commit_all
   git checkout -q -b topic
-  pre-commit install --install-hooks
+  time pre-commit install --install-hooks
 }
 
 # stops HOOK RULE FILE SED: after that edit, the hook fails and names the rule.
@@ -61,7 +53,7 @@ try_flavour() {
   enter_repository "$1"
   stops "infx-check$1" change-not-listed configs/lab-master.yaml 's/conc-end: 64/conc-end: 128/'
   stops "infx-config$1" unknown-field configs/lab-master.yaml 's/tp: 8,/tp: 8, dp_attn: true,/'
-  "$target/debug/infx-config" bump otter-fp8-h100-sglang --to acme/engine:v0.10.0-cu130 >/dev/null
+  "$(built infx-config)" bump otter-fp8-h100-sglang --to acme/engine:v0.10.0-cu130 >/dev/null
   git commit -am "Update the image"
   stops "infx-changelog$1" pr-link perf-changelog.yaml 's/XXX/TBD/'
   # An entry of the branch's own is not history yet.
@@ -71,8 +63,7 @@ try_flavour() {
 
 pre-commit validate-manifest .pre-commit-hooks.yaml
 snapshot_work_tree "$scratch/infx"
-share_the_build
-unset GITHUB_ACTIONS
-(PATH=$scratch/bin:$PATH try_flavour "")
-# That build has left its binaries in the target folder.
-(PATH=$target/debug:$PATH try_flavour -system)
+unset GITHUB_ACTIONS CARGO_TARGET_DIR
+(try_flavour "")
+[ -z "$(built infx-bench)" ]
+(PATH=$(dirname "$(built infx-check)"):$PATH try_flavour -system)
