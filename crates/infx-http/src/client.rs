@@ -89,7 +89,8 @@ impl Client {
                 Err(Failure::Transient(error, _) | Failure::Permanent(error)) => return Err(error),
             };
             tracing::debug!("{error}");
-            let pause = backoff.next().map(|own| asked.unwrap_or(own));
+            // Headers count whole seconds, so a limit may outlast a pause of 0.
+            let pause = backoff.next().map(|own| asked.filter(|asked| !asked.is_zero()).unwrap_or(own));
             let pause = pause.filter(|pause| *pause <= patience).ok_or(error)?;
             patience -= pause;
             (self.settings.on_pause)(&host(&request.url), pause);

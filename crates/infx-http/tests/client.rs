@@ -38,11 +38,11 @@ fn client() -> Client {
 
 #[test]
 fn limits_are_waited_out_with_no_process_wide_tls_provider() {
-    let (url, _) = serve([reply(429, "RateLimit: \"api\";r=0;t=0", ""), reply(503, "Retry-After: 0", ""), ok("a")]);
+    let (url, _) = serve([reply(429, "RateLimit: \"api\";r=0;t=1", ""), reply(503, "Retry-After: 0", ""), ok("a")]);
     let (sender, pauses) = mpsc::channel();
     let client = Client::new(Settings::new("test").on_pause(move |_, pause| sender.send(pause).unwrap())).unwrap();
     assert_eq!(client.send(&Request::new(Method::GET, url), 1).unwrap().1, b"a");
-    assert_eq!(Vec::from_iter(pauses.try_iter()), [Duration::ZERO; 2]);
+    assert_eq!(Vec::from_iter(pauses.try_iter()), [1000, 500].map(Duration::from_millis));
     assert!(rustls::crypto::CryptoProvider::get_default().is_none());
 }
 

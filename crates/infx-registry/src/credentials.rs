@@ -1,5 +1,6 @@
 //! Logins from the files that `docker login` and `podman login` write.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -30,21 +31,30 @@ impl Login {
     }
 }
 
-/// The first login for `host` in these files.
-pub(crate) fn find(files: &[PathBuf], host: &str) -> Result<Option<Authorization>, Error> {
+/// The login for a repository at `host`: the most specific one, in the first of these files that has any.
+pub(crate) fn find(files: &[PathBuf], host: &str, repository: &str) -> Result<Option<Authorization>, Error> {
     for path in files {
-        let mut logins = read(path)?.into_iter().filter(|(key, _)| api_host(key).is_some_and(|key| key == host));
-        if let Some(secret) = logins.find_map(|(_, login)| login.secret()) {
+        let fitting = read(path)?.into_iter().filter_map(|(key, login)| {
+            let (_, namespace) = scope(&key).filter(|(api_host, _)| api_host == host)?;
+            let is_within = namespace.is_empty() || format!("{repository}/").starts_with(&format!("{namespace}/"));
+            Some((Reverse(namespace.len()), login.secret().filter(|_| is_within)?))
+        });
+        if let Some((_, secret)) = fitting.min_by_key(|(depth, _)| *depth) {
             return Ok(Some(secret));
         }
     }
     Ok(None)
 }
 
-/// Keys are hosts or, as Docker Hub's `https://index.docker.io/v1/` is, addresses.
-fn api_host(key: &str) -> Option<String> {
-    let host = key.split_once("://").map_or(key, |(_, rest)| rest).split('/').next()?;
-    Some(format!("{host}#any").parse::<Reference>().ok()?.api_host().to_owned())
+/// The API host and the namespace that a key is for.
+///
+/// The path of an address, such as Docker Hub's `https://index.docker.io/v1/`, is no namespace.
+fn scope(key: &str) -> Option<(String, &str)> {
+    let (host, namespace) = match key.split_once("://") {
+        Some((_, address)) => (address.split('/').next()?, ""),
+        None => key.split_once('/').unwrap_or((key, "")),
+    };
+    Some((format!("{host}#any").parse::<Reference>().ok()?.api_host().to_owned(), namespace.trim_end_matches('/')))
 }
 
 fn read(path: &Path) -> Result<BTreeMap<String, Login>, Error> {
@@ -70,8 +80,8 @@ mod tests {
     #[test]
     fn every_name_of_docker_hub_is_one_login() {
         for key in ["https://index.docker.io/v1/", "docker.io", "registry-1.docker.io"] {
-            assert_eq!(api_host(key).as_deref(), Some("registry-1.docker.io"));
+            assert_eq!(scope(key), Some(("registry-1.docker.io".to_owned(), "")));
         }
-        assert_eq!(api_host("http://localhost:5000").as_deref(), Some("localhost:5000"));
+        assert_eq!(scope("http://localhost:5000"), Some(("localhost:5000".to_owned(), "")));
     }
 }

@@ -43,7 +43,7 @@ impl<'a> Session<'a> {
         if !is_refusal(&first) {
             return Ok(first);
         }
-        let login = credentials::find(self.auth_files, &host(&self.registry))?;
+        let login = credentials::find(self.auth_files, &host(&self.registry), self.repository)?;
         let denied = Error::Denied {
             host: first.host.clone(),
             repository: self.repository.to_owned(),

@@ -56,6 +56,27 @@ fn a_login_goes_to_the_token_service_of_its_own_registry_only() {
 }
 
 #[test]
+fn the_most_specific_login_for_a_repository_is_sent_and_never_another_namespace_s() {
+    let cases: [(&[&str], &str); 5] = [
+        (&["", "/aaa", "/acme", "/acme/engine", "/acme/engine/child"], "Basic key3"),
+        (&["/aaa", "/acme"], "Basic key1"),
+        (&["", "/aaa", "/acm", "/acme/eng"], "Basic key0"),
+        (&["/aaa", "/acm"], ""),
+        (&["/acme/"], "Basic key0"),
+    ];
+    for (namespaces, expected) in cases {
+        let service = Mock::replying([reply(200, &[], r#"{"token":"t"}"#)]);
+        let registry = Mock::replying([challenge(&service), page(&["a"], None)]);
+        let login = |(index, namespace)| format!(r#""{}{namespace}": {{"auth": "key{index}"}}"#, registry.host);
+        let logins = Vec::from_iter(namespaces.iter().enumerate().map(login)).join(",");
+        let (_folder, settings) = logged_in(&format!(r#"{{"auths": {{{logins}}}}}"#));
+
+        tags_with(settings, &registry).unwrap();
+        assert_eq!(authorizations(&service), [expected], "{namespaces:?}");
+    }
+}
+
+#[test]
 fn a_refused_login_is_explained_and_not_shown() {
     let registry = Mock::replying(vec![reply(401, &["WWW-Authenticate: Basic realm=\"r\""], ""); 2]);
     let (_folder, settings) =
