@@ -5,6 +5,7 @@
 #![allow(clippy::disallowed_methods)]
 
 pub mod diff;
+pub mod edit;
 mod entry;
 pub mod findings;
 pub mod input;

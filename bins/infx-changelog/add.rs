@@ -1,17 +1,14 @@
 //! `infx-changelog add`.
 
-use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroU64};
 
 use anyhow::ensure;
-use infx_changelog::{Change, Configs, Draft, Entry, Planner, Strictness};
-use infx_check::Impact;
-use infx_config::{Repository, ScenarioKind};
-use infx_matrix::diff::{self, Diff};
-use infx_source::{Files, Source};
-use infx_tools::{Outcome, output, values};
+use infx_changelog::{Entry, Workspace};
+use infx_check::draft::Drafted;
+use infx_config::ScenarioKind;
+use infx_tools::{Outcome, edit, output, values};
 
-use crate::workspace::{BaseArgs, Workspace};
+use crate::workspace::{BaseArgs, introduce_findings};
 
 /// Append a well-formed entry.
 #[derive(Debug, clap::Args)]
@@ -63,8 +60,8 @@ fn not_blank(typed: &str) -> anyhow::Result<String> {
 
 impl Args {
     pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
-        let Workspace { tree, path, .. } = workspace;
-        let before = tree.optional_source(path)?.unwrap_or_else(|| Source::new(path, ""));
+        let path = workspace.path();
+        let lock = (!self.dry_run).then(|| edit::lock(workspace.git().folder())).transpose()?;
         let links = workspace.links().with_pr_number(self.pr_number);
         let drafts = if self.from_diff { self.drafts(workspace)? } else { vec![self.as_typed()] };
         if drafts.is_empty() {
@@ -72,21 +69,11 @@ impl Args {
             return Ok(Outcome::Passed);
         }
         let entries: Vec<Entry> = drafts.into_iter().map(|draft| self.completed(draft, links.own())).collect();
-        let text = entries.iter().fold(before.text().to_owned(), |text, entry| entry.appended_to(&text));
-
-        // The file counts as history below, where nothing is judged.
-        let mut conflicts = Change::between(Source::new(path, ""), before.clone()).check(&links, Strictness::Lenient);
-        conflicts.retain(|found| found.rule == "conflict-marker");
-        conflicts.or_value(())?;
-
-        let change = Change::between(before, Source::new(path, &*text));
-        let survey = Repository::survey(tree, &workspace.options)?;
-        let mut findings = change.check(&links, Strictness::Lenient);
-        findings.extend(Planner::new(Configs::surveyed(&survey, tree)).check_entries(change.added()));
-        findings.or_value(()).inspect_err(|_| output::note(format_args!("{path} is untouched; it would have had:")))?;
-
-        if !self.dry_run {
-            workspace.write(&text)?;
+        let changes = workspace.add(&entries, &links).inspect_err(|error| {
+            introduce_findings(error, format_args!("{path} is untouched; positions below count the new entry"));
+        })?;
+        if let Some(lock) = lock {
+            edit::write(&changes, &lock)?;
         }
         output::print(entries.iter().map(Entry::to_string).collect::<Vec<_>>().join("\n"))?;
         output::status(format_args!("{path}: {}", if self.dry_run { "not written (dry run)" } else { "appended" }));
@@ -100,22 +87,18 @@ impl Args {
     }
 
     fn drafts(&self, workspace: &Workspace) -> anyhow::Result<Vec<Entry>> {
-        let Workspace { tree, options, path, .. } = workspace;
-        let revisions = self.base.revisions(workspace, None)?;
-        let head = Repository::load(tree, options)?;
-        let base = revisions.base_files()?;
-        let (base_rows, base_errors) = diff::base_rows(&*base, options)?;
-        if !base_errors.is_empty() {
-            output::warning(format_args!("the base's configs have {}, so some keys look new", base_errors.summary()));
+        let drafted = Drafted::since(&self.base.revisions(workspace, None)?, workspace)?;
+        if !drafted.base_errors.is_empty() {
+            let errors = drafted.base_errors.summary();
+            output::warning(format_args!("the base's configs have {errors}, so some keys look new"));
         }
-        let diff = Diff::between(&base_rows, &diff::rows(&head, tree)?);
-        for changed in diff.keys.iter().filter(|changed| changed.scenarios_to_run().is_empty()) {
+        for changed in &drafted.nothing_to_run {
             output::note(format_args!("{}: {}; that leaves nothing to run", changed.key, changed.summary()));
         }
-        let change = tree.exists(path).then(|| revisions.change(path)).transpose()?;
-        let mut draft = Draft::of_points(&diff, &head);
-        add_files(&mut draft, &Impact::of_change(&*base, tree, options.edition)?, tree);
-        Ok(draft.entries(change.as_ref().map_or(&[], Change::added)))
+        for path in &drafted.shared_files {
+            output::note(format_args!("{path} is shared, so choose its keys yourself: see `infx-check impact {path}`"));
+        }
+        Ok(drafted.entries)
     }
 
     fn completed(&self, mut entry: Entry, link: Option<String>) -> Entry {
@@ -129,23 +112,5 @@ impl Args {
         entry.append_only = self.append_only;
         entry.eval_min_prefill_ep = self.eval_min_prefill_ep;
         entry
-    }
-}
-
-/// Adds the keys whose own script or recipe changed. A library or launcher is only named: it could run every key.
-fn add_files(draft: &mut Draft<'_>, impact: &Impact, files: &dyn Files) {
-    let mut shared = BTreeSet::new();
-    for affected in &impact.keys {
-        let own = || affected.scripts.iter().chain(&affected.recipes).filter_map(|named| named.split(':').next());
-        for cause in &affected.because {
-            if own().any(|path| path == cause) {
-                draft.add_file(&affected.key, &affected.scenarios, cause);
-            } else if files.exists(cause) {
-                shared.insert(cause);
-            }
-        }
-    }
-    for path in shared {
-        output::note(format_args!("{path} is shared, so choose its keys yourself: see `infx-check impact {path}`"));
     }
 }

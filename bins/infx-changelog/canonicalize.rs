@@ -2,9 +2,10 @@
 
 use std::num::NonZeroU64;
 
-use infx_tools::{Outcome, output};
+use infx_changelog::Workspace;
+use infx_tools::{Outcome, edit, output};
 
-use crate::workspace::{BaseArgs, Workspace};
+use crate::workspace::BaseArgs;
 
 /// Turn the placeholders in added entries into the pull request's link.
 #[derive(Debug, clap::Args)]
@@ -19,11 +20,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
-        let Workspace { path, .. } = workspace;
-        let change = self.base.revisions(workspace, None)?.change(path)?;
-        let text = change.canonicalize(&workspace.links().with_pr_number(Some(self.pr_number)))?;
-        let state = if !change.is_unchanged() && workspace.write(&text)? { "now" } else { "already" };
-        output::status(format_args!("{path}: {state} ready for pull request {}", self.pr_number));
+        let lock = edit::lock(workspace.git().folder())?;
+        let links = workspace.links().with_pr_number(Some(self.pr_number));
+        let changes = workspace.canonicalize(&self.base.revisions(workspace, None)?, &links)?;
+        edit::write(&changes, &lock)?;
+        let state = if changes.is_empty() { "already" } else { "now" };
+        output::status(format_args!("{}: {state} ready for pull request {}", workspace.path(), self.pr_number));
         Ok(Outcome::Passed)
     }
 }

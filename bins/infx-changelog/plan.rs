@@ -1,8 +1,9 @@
 //! `infx-changelog plan`.
 
+use infx_changelog::Workspace;
 use infx_tools::{Outcome, output};
 
-use crate::workspace::{SweepArgs, Workspace};
+use crate::workspace::SweepArgs;
 
 /// Print the sweep for the added entries, as one line of JSON.
 #[derive(Debug, clap::Args)]
@@ -17,13 +18,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
-        let revisions = self.sweep.revisions(workspace)?;
-        let change = revisions.change(&workspace.path)?;
-        let configs = workspace.configs(&revisions, &change)?;
         let mut options = self.sweep.options();
         options.trim_conc = self.trim_conc;
-        let head_ref = self.sweep.head_ref.as_deref().unwrap_or("HEAD");
-        let plan = configs.planner(options).plan(&change, self.sweep.base.name(workspace)?, head_ref)?;
+        let plan = workspace.plan(&self.sweep.revisions(workspace)?, options)?;
         if plan.rows().next().is_none() {
             output::warning("the added entries select no job: check their `scenario-type` and eval fields");
         }

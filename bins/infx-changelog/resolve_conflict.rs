@@ -3,10 +3,10 @@
 use std::num::NonZeroU64;
 
 use anyhow::Context;
-use infx_changelog::git::conflict_sides;
-use infx_tools::{Outcome, output};
+use infx_changelog::Workspace;
+use infx_tools::{Outcome, edit, output};
 
-use crate::workspace::Workspace;
+use crate::workspace::introduce_findings;
 
 /// Resolve the changelog's conflict: the main branch's bytes, then this branch's new entries.
 #[derive(Debug, clap::Args)]
@@ -25,14 +25,14 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
-        let Workspace { git, path, .. } = workspace;
-        let sides = conflict_sides(git, path, self.main_ref.as_deref())?.with_context(|| {
+        let (path, lock) = (workspace.path(), edit::lock(workspace.git().folder())?);
+        let links = workspace.links().with_pr_number(self.pr_number);
+        let note = "positions below are in the branch's own version: abort the merge, mend it there, and retry";
+        let changes = workspace.resolve_conflict(self.main_ref.as_deref(), &links);
+        let changes = changes.inspect_err(|error| introduce_findings(error, note))?.with_context(|| {
             format!("{path} has no conflict between two versions: run this after a merge or rebase has stopped at it")
         })?;
-        let text = sides.resolve(&workspace.links().with_pr_number(self.pr_number)).inspect_err(|_| {
-            output::note("positions below are in the branch's own version: abort the merge, mend it there, and retry");
-        })?;
-        workspace.write(&text)?;
+        edit::write(&changes, &lock)?;
         output::status(format_args!("{path}: resolved; `git add` it and continue"));
         Ok(Outcome::Passed)
     }

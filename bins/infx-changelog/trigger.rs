@@ -5,13 +5,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use infx_changelog::Workspace;
 use infx_changelog::trigger::{Event, Facts, Reason, Sweep, decide};
 use infx_matrix::priority::Policy;
-use infx_source::Files;
 use infx_tools::{Outcome, input, output};
 use serde::Serialize;
-
-use crate::workspace::Workspace;
 
 /// Say whether a GitHub event starts a sweep, with which flags, and if not, why.
 ///
@@ -56,9 +54,9 @@ struct Report {
 impl Args {
     pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let event = Event::parse(&input::source(&self.event)?)?;
-        let facts = Facts::gather(&workspace.git, &event, &workspace.path);
+        let facts = Facts::gather(workspace.git(), &event, workspace.path());
         let policy =
-            workspace.tree.optional_source(&workspace.settings.paths.priority)?.map(Policy::parse).transpose()?;
+            workspace.files().optional_source(&workspace.settings().paths.priority)?.map(Policy::parse).transpose()?;
         let decision = decide(&event, &facts, &Vec::from_iter(policy.iter().flat_map(Policy::labels)));
         if decision.is_ok() {
             warn_of_unknown(&event, &facts);

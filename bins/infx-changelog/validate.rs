@@ -2,13 +2,12 @@
 
 use std::num::NonZeroU64;
 
-use infx_changelog::{Change, Strictness};
+use infx_changelog::{Change, Strictness, Workspace};
 use infx_source::suggest::counted;
-use infx_source::{Error, Findings};
 use infx_tools::Outcome;
 use infx_tools::findings::FormatArgs;
 
-use crate::workspace::{SweepArgs, Workspace};
+use crate::workspace::SweepArgs;
 
 /// Check what a change does to the changelog: its entries, their keys and links, and its bytes.
 #[derive(Debug, clap::Args)]
@@ -34,20 +33,11 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, workspace: &Workspace) -> anyhow::Result<Outcome> {
         let revisions = self.sweep.revisions(workspace)?;
-        let change = match revisions.change(&workspace.path) {
-            Err(Error::Invalid(findings)) => return self.format.report(&findings, &workspace.path),
-            other => other?,
-        };
         let links = workspace.links().with_pr_number(self.pr_number).merged(self.merged);
         let strictness = if self.strict { Strictness::Strict } else { Strictness::Lenient };
-        let findings: Findings = if change.added().is_empty() {
-            change.check(&links, strictness)
-        } else {
-            let configs = workspace.configs(&revisions, &change)?;
-            let own = configs.planner(self.sweep.options()).validate(&change, &links, strictness)?;
-            own.into_iter().chain(configs.errors()).collect()
-        };
-        self.format.report(&findings, &format!("{}{}", workspace.path, summary(&change)))
+        let found = workspace.validate(&revisions, &links, strictness, self.sweep.options())?;
+        let summary = found.change.as_ref().map(summary).unwrap_or_default();
+        self.format.report(&found.findings, &format!("{}{summary}", workspace.path()))
     }
 }
 

@@ -1,12 +1,14 @@
-//! What every subcommand starts from: the repository, its settings and its changelog.
+//! The flags that subcommands share: the repository, and the revisions to compare.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use infx_changelog::git::{Revisions, main_ref};
-use infx_changelog::{Change, Configs, Links, Planner, SweepOptions};
-use infx_config::{Edition, LoadOptions, Repository, Settings, Survey};
-use infx_source::{Files, Findings, Git, Severity, WorkTree, write_atomically};
+use infx_changelog::{SweepOptions, Workspace};
+use infx_config::Edition;
+use infx_matrix::Error;
+use infx_tools::output;
 use infx_tools::root::{RootArgs, path_in};
 
 #[derive(Debug, clap::Args)]
@@ -20,7 +22,7 @@ pub(crate) struct WorkspaceArgs {
     /// The repository that links point to [default: from infx.yaml, else SemiAnalysisAI/InferenceX]
     #[arg(long, value_name = "OWNER/NAME", global = true, value_parser = repository_name)]
     repo: Option<String>,
-    /// 2026-08 or 2026-09 [default: from infx.yaml, else detected]
+    /// 2026-08, 2026-09 or 2026-11 [default: from infx.yaml, else detected]
     #[arg(long, global = true)]
     edition: Option<Edition>,
 }
@@ -34,68 +36,16 @@ fn repository_name(typed: &str) -> anyhow::Result<String> {
 impl WorkspaceArgs {
     pub(crate) fn open(&self) -> anyhow::Result<Workspace> {
         let tree = self.root.work_tree()?;
-        let mut settings = Settings::load(&tree)?;
-        settings.repository = self.repo.clone().unwrap_or(settings.repository);
-        let typed = self.changelog_file.as_ref().map(|typed| path_in(&tree, typed));
-        Ok(Workspace {
-            git: Git::new(tree.root()),
-            path: typed.unwrap_or_else(|| settings.paths.changelog.clone()),
-            options: LoadOptions::in_edition(self.edition),
-            settings,
-            tree,
-        })
+        let changelog = self.changelog_file.as_ref().map(|typed| path_in(&tree, typed));
+        let workspace = Workspace::open(tree)?.with_changelog(changelog);
+        Ok(workspace.with_repository(self.repo.clone()).with_edition(self.edition))
     }
 }
 
-pub(crate) struct Workspace {
-    pub tree: WorkTree,
-    pub git: Git,
-    pub settings: Settings,
-    pub options: LoadOptions,
-    /// The changelog, from the root.
-    pub path: String,
-}
-
-impl Workspace {
-    pub(crate) fn links(&self) -> Links {
-        Links::new(&self.settings.repository)
-    }
-
-    /// Gives the changelog this text, and says whether it had another.
-    pub(crate) fn write(&self, text: &str) -> anyhow::Result<bool> {
-        let differs = self.tree.read(&self.path)?.as_deref() != Some(text.as_bytes());
-        if differs {
-            write_atomically(self.tree.root().join(&self.path), text)?;
-        }
-        Ok(differs)
-    }
-
-    /// Reads the configs that a change needs.
-    pub(crate) fn configs(&self, revisions: &Revisions, change: &Change) -> Result<Loaded, infx_source::Error> {
-        let survey = |files: Box<dyn Files>| Repository::survey(&*files, &self.options).map(|survey| (survey, files));
-        let head = survey(revisions.head_files()?)?;
-        let base = change.is_append_only().then(|| survey(revisions.base_files()?)).transpose()?;
-        Ok(Loaded { head, base })
-    }
-}
-
-/// The configs of the head, and those of the base if they are needed.
-pub(crate) struct Loaded {
-    head: (Survey, Box<dyn Files>),
-    base: Option<(Survey, Box<dyn Files>)>,
-}
-
-impl Loaded {
-    pub(crate) fn planner(&self, options: SweepOptions) -> Planner<'_> {
-        let planner = Planner::new(Configs::surveyed(&self.head.0, &*self.head.1)).with_options(options);
-        self.base
-            .iter()
-            .fold(planner, |planner, (survey, files)| planner.with_base(Configs::surveyed(survey, &**files)))
-    }
-
-    /// The errors in the head's configs.
-    pub(crate) fn errors(&self) -> Findings {
-        self.head.0.findings.iter().filter(|found| found.severity == Severity::Error).cloned().collect()
+/// Prints `note` if `error` is findings, which are shown after it.
+pub(crate) fn introduce_findings(error: &Error, note: impl Display) {
+    if matches!(error, Error::Source(infx_source::Error::Invalid(_))) {
+        output::note(note);
     }
 }
 
@@ -107,17 +57,14 @@ pub(crate) struct BaseArgs {
 }
 
 impl BaseArgs {
-    pub(crate) fn name(&self, workspace: &Workspace) -> anyhow::Result<&str> {
-        match &self.base_ref {
-            Some(typed) => Ok(typed),
-            None => main_ref(&workspace.git)?.context("there is no branch `main` or `master`: give --base-ref"),
-        }
-    }
-
     pub(crate) fn revisions(&self, workspace: &Workspace, head_ref: Option<&str>) -> anyhow::Result<Revisions> {
-        let Workspace { path, tree, .. } = workspace;
-        ensure!(Path::new(path).is_relative(), "{path} is outside the repository at {}", tree.root().display());
-        Ok(Revisions::resolve(&workspace.git, self.name(workspace)?, head_ref)?)
+        let (path, git) = (workspace.path(), workspace.git());
+        ensure!(Path::new(path).is_relative(), "{path} is outside the repository at {}", git.folder().display());
+        let base_ref = match &self.base_ref {
+            Some(typed) => typed,
+            None => main_ref(git)?.context("there is no branch `main` or `master`: give --base-ref")?,
+        };
+        Ok(workspace.revisions(base_ref, head_ref)?)
     }
 }
 
@@ -125,10 +72,10 @@ impl BaseArgs {
 #[derive(Debug, clap::Args)]
 pub(crate) struct SweepArgs {
     #[command(flatten)]
-    pub base: BaseArgs,
+    base: BaseArgs,
     /// The revision with the new entries [default: the work tree]
     #[arg(long, value_name = "REF")]
-    pub head_ref: Option<String>,
+    head_ref: Option<String>,
     /// Run evals on every eligible row
     #[arg(long)]
     all_evals: bool,

@@ -1,22 +1,21 @@
 //! `bump`: a whole image refresh in one command.
 
-use std::collections::HashMap;
 use std::fmt::{self, Write};
 
 use anyhow::{Context, bail};
-use infx_check::bump::{Bump, Plan};
-use infx_config::image::{Image, OrderError, Reference, Tag};
-use infx_config::{Edition, Entry, LoadOptions, Repository};
+use infx_check::bump::{Bump, ChoiceError, Plan};
+use infx_config::image::{Image, VersionReq};
+use infx_config::{Edition, LoadOptions, Repository};
 use infx_matrix::diff::Diff;
-use infx_source::suggest::{counted, did_you_mean};
-use infx_source::{Diagnostic, Findings, WorkTree};
+use infx_source::suggest::counted;
+use infx_source::{Checkout, WorkTree};
 use infx_tools::diff::DiffFormat;
-use infx_tools::tags::{TagArgs, Tags};
-use infx_tools::{Outcome, findings, output};
+use infx_tools::tags::{self, TagArgs};
+use infx_tools::{Outcome, edit, findings, output};
 
 const EXAMPLES: &str = "Examples:
   infx-config bump dsr1-fp8-mi325x-sglang-mtp --to lmsysorg/sglang:v0.5.19-rocm700-mi30x
-  infx-config bump 'dsr1-fp8-*-sglang' --latest --dry-run";
+  infx-config bump 'dsr1-fp8-*-sglang' --latest --within '~0.5' --dry-run";
 
 /// Give config keys and their recipes a new image, add the changelog entry, and show the matrix diff
 #[derive(clap::Args)]
@@ -31,6 +30,9 @@ pub(crate) struct BumpImages {
     /// Take the newest tag of the line that each key's image is on
     #[arg(long, group = "image")]
     latest: bool,
+    /// With --latest, take only a release in this range, written as for Cargo: '~0.5', '>=0.5.9, <0.7'
+    #[arg(long, value_name = "RANGE", conflicts_with = "to")]
+    within: Option<VersionReq>,
     /// Check first that the image of --to exists; --tags-file and --registry-url imply this
     #[arg(long, conflicts_with = "latest")]
     check_tag: bool,
@@ -45,60 +47,55 @@ pub(crate) struct BumpImages {
     /// How to print the matrix diff
     #[arg(long, value_enum, default_value_t)]
     format: DiffFormat,
-    /// 2026-08 or 2026-09 [default: from infx.yaml, else detected]
+    /// 2026-08, 2026-09 or 2026-11 [default: from infx.yaml, else detected]
     #[arg(long)]
     edition: Option<Edition>,
 }
 
 impl BumpImages {
     pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+        let lock = (!self.dry_run).then(|| edit::lock(tree.root())).transpose()?;
+        let files = Checkout::new(tree.clone());
         let repository =
-            Repository::load(tree, &LoadOptions::in_edition(self.edition)).context("nothing was changed")?;
-        let mut bump = Bump::new(&repository, tree);
-        let entries = bump.select(&self.keys)?;
-        let images = match &self.to {
-            Some(image) => {
-                refuse_bare_tag(image, &entries)?;
-                if !self.exists(image)? {
-                    return Ok(Outcome::Failed);
-                }
-                vec![image.clone(); entries.len()]
+            Repository::load(&files, &LoadOptions::in_edition(self.edition)).context("nothing was changed")?;
+        let mut bump = Bump::new(&repository, &files);
+        match self.choose(&mut bump)? {
+            Err(ChoiceError::BareTag { meant }) => bail!("--to takes a whole image, not a tag: write `--to {meant}`"),
+            Err(absent @ ChoiceError::Absent { .. }) => {
+                output::error(absent);
+                return Ok(Outcome::Failed);
             }
-            None => newest_images(&entries, &self.tags.open()?)?,
-        };
-        entries.iter().zip(images).for_each(|(entry, image)| bump.set(entry, image));
+            chosen => chosen?,
+        }
         self.description.iter().for_each(|line| bump.describe(line));
 
         let Some(plan) = bump.plan()? else {
             self.format.print(&Diff::default())?;
-            let image = if self.latest { "the newest image of its line" } else { "that image" };
+            let image = match &self.within {
+                Some(range) => format!("the newest image of its line within `{range}`"),
+                None => if self.latest { "the newest image of its line" } else { "that image" }.to_owned(),
+            };
             output::status(format_args!("nothing to change: every key has {image} already"));
             return Ok(Outcome::Passed);
         };
-        if !self.dry_run {
-            plan.write(tree).context("nothing was changed")?;
+        if let Some(lock) = lock {
+            edit::write(plan.changes(), &lock).context("nothing was changed")?;
         }
         self.report(&plan, &repository.settings().paths.changelog)?;
         Ok(Outcome::Passed)
     }
 
-    /// Whether the image is there, if the user asked. Says so if it is not.
-    fn exists(&self, image: &Image) -> anyhow::Result<bool> {
-        if !self.check_tag && !self.tags.is_given() {
-            return Ok(true);
-        }
-        let image =
-            image.reference().with_context(|| format!("`{image}` is a local file, which has no tag to check"))?;
-        let tags = self.tags.open()?;
-        if tags.has(image)? {
-            return Ok(true);
-        }
-        let known = tags.list(image).unwrap_or_default();
-        let typed = image.tag().filter(|tag| !known.contains(tag));
-        let help = typed.and_then(|tag| did_you_mean(tag.as_str(), known.iter().map(Tag::as_str)));
-        let help = help.map(|help| format!("; {help}")).unwrap_or_default();
-        output::error(format_args!("`{image}` is not in {}{help}", tags.place()));
-        Ok(false)
+    fn choose(&self, bump: &mut Bump<'_>) -> anyhow::Result<Result<(), ChoiceError>> {
+        Ok(match &self.to {
+            Some(image) => {
+                let tags = (self.check_tag || self.tags.is_given()).then(|| self.tags.open()).transpose()?;
+                bump.set_all(&self.keys, image, tags.as_ref())
+            }
+            None => {
+                let chosen = bump.set_newest(&self.keys, &self.tags.open()?, self.within.as_ref());
+                chosen.map(|images| images.iter().for_each(tags::remark))
+            }
+        })
     }
 
     fn report(&self, plan: &Plan, changelog: &str) -> anyhow::Result<()> {
@@ -127,49 +124,4 @@ fn write_edits(out: &mut impl Write, plan: &Plan, changelog: &str) -> fmt::Resul
     }
     writeln!(out, "{changelog}: new entry")?;
     plan.entry.to_string().lines().try_for_each(|line| writeln!(out, "  {line}"))
-}
-
-/// `--to v1.2` is a valid name on Docker Hub, and never what was meant.
-fn refuse_bare_tag(image: &Image, entries: &[&Entry]) -> anyhow::Result<()> {
-    if image.reference().is_some_and(Reference::is_bare_name) {
-        let current = entries.first().and_then(|entry| entry.image.parse::<Reference>().ok());
-        let name = current.as_ref().map_or("REPOSITORY", Reference::name);
-        bail!("--to takes a whole image, not a tag: write `--to {name}:{image}`");
-    }
-    Ok(())
-}
-
-/// Each entry's newest image. Every key for which there is no such thing is reported, in one run.
-fn newest_images(entries: &[&Entry], tags: &Tags) -> anyhow::Result<Vec<Image>> {
-    let mut newest = HashMap::new();
-    for entry in entries {
-        if !newest.contains_key(&entry.image) {
-            newest.insert(&entry.image, newest_after(&entry.image, tags)?);
-        }
-    }
-    let mut images = Vec::new();
-    let mut findings = Findings::new();
-    for entry in entries {
-        match &newest[&entry.image] {
-            Ok(image) => images.push(Image::Remote(image.clone())),
-            Err(reason) => findings.push(
-                Diagnostic::error("no-newest-tag", entry.place.location_of(&["image"]), reason)
-                    .with_subject(&entry.key)
-                    .with_help("name the image with `--to`, or leave this key out"),
-            ),
-        }
-    }
-    Ok(findings.or_value(images)?)
-}
-
-/// The outer error is a failed look-up, and the inner one says why this image has no successor.
-fn newest_after(image: &str, tags: &Tags) -> anyhow::Result<Result<Reference, String>> {
-    Ok(match image.parse::<Reference>() {
-        Err(error) => Err(error.to_string()),
-        Ok(image) if image.tag().is_none() => Err(format!("`{image}` has no tag, so it is on no line")),
-        Ok(image) => match tags.newest(&image) {
-            Ok(newest) => Ok(newest),
-            Err(error) => Err(error.downcast::<OrderError>()?.to_string()),
-        },
-    })
 }

@@ -65,7 +65,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
 fn with_newest(request: ImageRequest, line: Option<String>, args: &Args) -> anyhow::Result<ImageRequest> {
     let line = line.map_or_else(|| request.choose(&args.recipe).map(|own| own.image), Ok)?;
     let line: Reference = line.parse().with_context(|| format!("cannot look for builds after `{line}`"))?;
-    Ok(match args.tags.open()?.newest(&line) {
+    Ok(match infx_tools::tags::newest(&args.tags.open()?, &line) {
         Ok(newest) => request.with_found(newest.to_string()),
         Err(error) => {
             output::warning(format_args!("{error:#}"));

@@ -131,3 +131,14 @@ fn an_older_tag_or_another_line_is_a_warning() {
 fn a_forgotten_tag_is_a_warning() {
     repository().run("infx-config bump otter-fp8-h100-sglang --to acme/engine").exits(0).says("[mutable-image]");
 }
+
+#[test]
+fn a_changelog_keeps_its_crlf() {
+    let [unix, windows] = [repository(), repository()];
+    windows.write(CHANGELOG, windows.read(CHANGELOG).replace('\n', "\r\n")).commit("Save on Windows");
+    for sandbox in [&unix, &windows] {
+        sandbox.run(BUMP).exits(0);
+        sandbox.run("infx-changelog validate --strict --base-ref main").exits(0);
+    }
+    assert_eq!(windows.read(CHANGELOG), unix.read(CHANGELOG).replace('\n', "\r\n"));
+}

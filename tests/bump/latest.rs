@@ -61,3 +61,26 @@ fn a_tag_that_is_not_listed_changes_nothing() {
 fn a_build_without_the_client_says_what_to_do() {
     repository().run("infx-config bump otter-fp4-h200-dynamo --latest").exits(2).says("--tags-file");
 }
+
+#[test]
+fn a_range_bounds_the_move_and_never_makes_it_go_back() {
+    let within = |range: &str| {
+        let sandbox = repository();
+        let releases = ["0.8.0", "0.9.0", "0.9.4", "0.9.4.post1", "0.9.5.post1.dev1", "0.10.0", "1.0.0"];
+        sandbox.write(TAGS, releases.map(|release| format!("v{release}-cu130\n")).concat());
+        let ran = sandbox
+            .run(&format!("infx-config bump otter-fp8-h100-sglang --latest --tags-file {TAGS} --within {range}"));
+        (ran, sandbox)
+    };
+    for (range, release) in [("~0.9", "0.9.4.post1"), (">=0.9,<1", "0.10.0"), ("=0.9.0", "0.9.0"), ("*", "1.0.0")] {
+        let (ran, sandbox) = within(range);
+        ran.exits(0);
+        assert!(sandbox.read(MASTER).contains(&format!("acme/engine:v{release}-cu130 #")), "{range}");
+    }
+    for (range, code, message) in [("~0.8", 1, "is within `~0.8`"), ("~2", 1, "is within `~2`"), ("new", 2, "--within")]
+    {
+        let (ran, sandbox) = within(range);
+        ran.exits(code).reports(message);
+        assert!(touched(&sandbox).is_empty());
+    }
+}

@@ -3,6 +3,7 @@
 
 mod diff;
 mod edits;
+mod interference;
 mod latest;
 #[cfg(feature = "registry")]
 mod real_registry;

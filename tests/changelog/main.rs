@@ -6,6 +6,7 @@ mod support;
 
 mod add;
 mod append_only;
+mod checkouts;
 mod fix;
 mod merging;
 mod plan;

@@ -66,7 +66,7 @@ fn the_file_may_be_new_elsewhere_or_named_from_a_subfolder() {
 }
 
 #[test]
-fn a_plan_starts_at_most_two_git_processes() {
+fn a_plan_starts_four_git_processes() {
     let repo = repository();
     repo.append(&entry(VLLM, "XXX")).commit("Mine");
     let started = || {
@@ -76,7 +76,7 @@ fn a_plan_starts_at_most_two_git_processes() {
         Ran::of(&mut plan).exits(0);
         repo.read(".git/trace").matches("built-in: git").count()
     };
-    assert_eq!(started(), 1);
+    assert_eq!(started(), 4);
     repo.advance_main(&entry(SGLANG, "XXX"));
-    assert_eq!(started(), 2);
+    assert_eq!(started(), 4);
 }

@@ -97,12 +97,19 @@ pub(crate) fn separator_after(text: &str) -> &'static str {
     }
 }
 
-/// Appends an entry's lines, after an empty line and with a final newline.
+/// Whether the last line end of `text` is CRLF.
+pub(crate) fn ends_in_crlf(text: &str) -> bool {
+    text.rfind('\n').is_some_and(|newline| text[..newline].ends_with('\r'))
+}
+
+/// Appends an entry's lines, after an empty line and with a final newline. After CRLF, they end in CRLF.
 pub(crate) fn push_entry(text: &mut String, entry: &str) {
-    text.push_str(separator_after(text));
-    text.push_str(entry);
-    if !entry.ends_with('\n') {
-        text.push('\n');
+    let end = if entry.ends_with('\n') { "" } else { "\n" };
+    if ends_in_crlf(text) {
+        let lines = [separator_after(&text.replace("\r\n", "\n")), entry, end].concat();
+        text.push_str(&lines.replace("\r\n", "\n").replace('\n', "\r\n"));
+    } else {
+        text.extend([separator_after(text), entry, end]);
     }
 }
 

@@ -25,15 +25,15 @@ impl Sides {
     /// have yet, is not history: so a revert there is accepted, and a branch may reword what it added.
     pub fn disputed_base(&self, published: Option<&Source>, ancestry: Ancestry) -> Option<String> {
         let since_base = |side: &Source| Change::between(self.base.clone(), side.clone());
-        let mut spans = since_base(&self.branch).disturbed();
+        let mut spans = since_base(&self.branch).changed_spans();
         let main = since_base(&self.main);
         spans.extend(match ancestry {
-            Ancestry::Common => main.disturbed(),
+            Ancestry::Common => main.changed_spans(),
             Ancestry::BranchOnly => main.edited_spans().collect(),
         });
-        let accepted = published.map(|file| since_base(file).disturbed()).unwrap_or_default();
+        let accepted = published.map(|file| since_base(file).changed_spans()).unwrap_or_default();
         spans.retain(|span| !accepted.contains(span));
-        // Both sides now differ from the base there, so neither is taken in silence.
+        // Both sides now differ from the base there, so neither is taken without a conflict.
         let mask = |span: &Range<usize>| Edit { span: span.clone(), replacement: IN_DISPUTE.to_owned() };
         (!spans.is_empty()).then(|| Edit::apply_all(self.base.text(), spans.iter().map(mask)))
     }
@@ -41,7 +41,7 @@ impl Sides {
 
 impl Change {
     /// The places in the base of the entries that were edited or removed, and of the first that moved.
-    fn disturbed(&self) -> Vec<Range<usize>> {
+    fn changed_spans(&self) -> Vec<Range<usize>> {
         let first_moved = self.alignment.first_moved();
         let moved = self.alignment.pairs.iter().filter(|&&(_, new)| Some(new) == first_moved).map(|(old, _)| old);
         let gone = self.alignment.removed.iter().chain(moved).map(|&old| self.base.blocks[old].span.clone());

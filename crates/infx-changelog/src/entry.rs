@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 
 use infx_config::ScenarioKind;
 use infx_source::yaml::quote;
+use infx_source::{Fix, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -64,7 +65,7 @@ impl Entry {
         }
     }
 
-    /// `changelog` with this entry after it. Every byte that it had is kept.
+    /// `changelog` with this entry after it. Every byte that it had is kept, and so is its kind of line end.
     ///
     /// ```
     /// use infx_changelog::Entry;
@@ -77,6 +78,23 @@ impl Entry {
         let mut text = blocks::without_empty_list(changelog).to_owned();
         blocks::push_entry(&mut text, &self.to_string());
         text
+    }
+
+    /// The fix that appends `entries` to `changelog`.
+    ///
+    /// ```
+    /// use infx_changelog::Entry;
+    /// use infx_source::Source;
+    ///
+    /// let entry = Entry::new(["tiny-*"], ["Tune"]);
+    /// let fix = Entry::appending(&Source::new("perf-changelog.yaml", "[]\n"), &[entry.clone()]);
+    /// let (place, text) = fix.replacements().next().expect("there is one");
+    /// assert_eq!((place.text(), text), ("[]\n", &*entry.to_string()));
+    /// ```
+    pub fn appending(changelog: &Source, entries: &[Self]) -> Fix {
+        let kept = blocks::without_empty_list(changelog.text());
+        let text = entries.iter().fold(kept.to_owned(), |text, entry| entry.appended_to(&text));
+        Fix::new("add a changelog entry", changelog.at(kept.len()..changelog.text().len()), &text[kept.len()..])
     }
 
     /// Whether the entry covers a scenario.

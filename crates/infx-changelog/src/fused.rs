@@ -11,7 +11,7 @@ use crate::rule;
 const KEYS_WITHOUT_DASH: &str = "  config-keys:";
 
 /// The offsets of the lines in an item where another entry seems to begin.
-pub(crate) fn seams(item: &str) -> impl Iterator<Item = usize> {
+pub(crate) fn lost_starts(item: &str) -> impl Iterator<Item = usize> {
     let mut lines = lines_with_offsets(item).filter(|(_, line)| !line.trim().is_empty());
     let mut has_link = false;
     let mut has_description = false;
@@ -21,23 +21,23 @@ pub(crate) fn seams(item: &str) -> impl Iterator<Item = usize> {
             let is_stray_item = is_after_scalar && line.trim_start().starts_with("- ");
             let starts_over =
                 line.starts_with(KEYS_WITHOUT_DASH) || (has_description && line.starts_with("  description:"));
-            let is_seam = has_link && (is_stray_item || starts_over);
-            has_link = (has_link && !is_seam) || line.starts_with("  pr-link:");
-            has_description = (has_description && !is_seam) || line.starts_with("  description:");
+            let is_start = has_link && (is_stray_item || starts_over);
+            has_link = (has_link && !is_start) || line.starts_with("  pr-link:");
+            has_description = (has_description && !is_start) || line.starts_with("  description:");
             is_after_scalar = is_scalar_field(line);
-            is_seam.then_some(at)
+            is_start.then_some(at)
         })
     })
 }
 
-/// The item with a first line put back at each seam.
+/// The item with a first line put back wherever one was lost.
 pub(crate) fn split(item: &str) -> String {
     let mut text = String::new();
     let mut done = 0;
-    for seam in seams(item) {
-        text.extend([&item[done..seam], "\n", ENTRY_START]);
-        done = seam;
-        if item[seam..].starts_with(KEYS_WITHOUT_DASH) {
+    for start in lost_starts(item) {
+        text.extend([&item[done..start], "\n", ENTRY_START]);
+        done = start;
+        if item[start..].starts_with(KEYS_WITHOUT_DASH) {
             done += KEYS_WITHOUT_DASH.len();
         } else {
             text.push('\n');
@@ -46,9 +46,9 @@ pub(crate) fn split(item: &str) -> String {
     text + &item[done..]
 }
 
-pub(crate) fn diagnostic(seam: Location) -> Diagnostic {
+pub(crate) fn diagnostic(place: Location) -> Diagnostic {
     let message = "two entries are fused: another starts here without its `- config-keys:` line";
-    Diagnostic::error(rule::ENTRIES_FUSED, seam, message).with_help(
+    Diagnostic::error(rule::ENTRIES_FUSED, place, message).with_help(
         "\"accept both\" on a conflict does this: put back the missing lines, or run `infx-changelog fix`; \
          `infx-changelog merge-driver --install` ends such conflicts",
     )

@@ -30,10 +30,9 @@ impl Item {
         let (document, findings) = Document::parse_leniently(Source::new(log.source.path(), text));
         let item = Self { document, file: log.source.clone(), offset };
         if findings.has_errors() {
-            let seam = fused::seams(text).next();
-            return Err(
-                seam.map_or_else(|| item.relocate(findings), |at| fused::diagnostic(log.line_at(offset + at)).into())
-            );
+            let lost_start = fused::lost_starts(text).next();
+            return Err(lost_start
+                .map_or_else(|| item.relocate(findings), |at| fused::diagnostic(log.line_at(offset + at)).into()));
         }
         let document_end = lines_with_offsets(text).find(|(_, line)| line.starts_with("..."));
         match document_end {

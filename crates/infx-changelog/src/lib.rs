@@ -2,6 +2,7 @@
 //!
 //! A [`Change`] is the file's text at a base and at a head. Its rules are pure, and judge only what
 //! the head adds or alters. A [`Planner`] adds the configs, and [`git`] finds the texts.
+//! A [`Workspace`] puts these together for a repository on disk.
 //!
 //! ```
 //! use infx_changelog::{Change, Entry, Links, Strictness};
@@ -35,6 +36,7 @@ mod merge;
 mod plan;
 mod rule;
 pub mod trigger;
+mod workspace;
 
 pub use change::{Added, Change, Strictness};
 pub use dispute::Ancestry;
@@ -44,3 +46,4 @@ pub use link::Links;
 pub use merge::{Sides, merge_bytes};
 pub use plan::{Configs, Planner, SweepOptions};
 pub use rule::RULES;
+pub use workspace::{Repair, Validation, Workspace};

@@ -30,6 +30,7 @@
 
 pub mod bump;
 mod change;
+pub mod draft;
 mod graph;
 mod impact;
 mod manual;

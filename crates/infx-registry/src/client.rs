@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use infx_config::image::{Reference, TagList};
+use infx_config::image::{LookupError, Reference, TagList, TagSource};
 use infx_http::{Method, StatusCode, Url};
 use serde::Deserialize;
 
@@ -103,6 +103,28 @@ impl Client {
         let registry = self.mirror.clone().map_or_else(|| registry_url(image.api_host()), Ok)?;
         Ok(Session::new(&self.http, &self.auth_files, registry, image.repository()))
     }
+}
+
+impl TagSource for Client {
+    fn place(&self) -> &'static str {
+        "the registry"
+    }
+
+    fn list(&self, image: &Reference) -> Result<TagList, LookupError> {
+        self.tags(image).map_err(failed)
+    }
+
+    fn has(&self, image: &Reference) -> Result<bool, LookupError> {
+        Ok(self.manifest(image).map_err(failed)?.is_some())
+    }
+
+    fn digest(&self, image: &Reference) -> Result<Option<String>, LookupError> {
+        Ok(self.manifest(image).map_err(failed)?.and_then(|manifest| manifest.digest))
+    }
+}
+
+fn failed(error: Error) -> LookupError {
+    LookupError::Source(error.into())
 }
 
 fn registry_url(host: &str) -> Result<Url, Error> {

@@ -1,10 +1,14 @@
 //! Questions to the `git` program.
 
 use std::fmt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use crate::Error;
+
+/// A ref is a path. Longer names could fill both pipes to git.
+const MAX_NAME_BYTES: usize = 4096;
 
 /// The full id of a commit that exists. Unlike a ref that a user typed, it is safe as an argument.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,10 +67,28 @@ impl Git {
 
     /// The commit that `name` refers to, if any.
     pub fn find_commit(&self, name: &str) -> Result<Option<CommitId>, Error> {
-        let commit = format!("{name}^{{commit}}");
-        let found = self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])?;
-        // `^ref` verifies too, and prints as `^id`.
-        Ok(found.filter(|id| id.bytes().all(|digit| digit.is_ascii_hexdigit())).map(CommitId))
+        self.find_commits([name]).map(|[found]| found)
+    }
+
+    /// The commit that each of a few names refers to, if any. They cost one git process together.
+    pub fn find_commits<const N: usize>(&self, names: [&str; N]) -> Result<[Option<CommitId>; N], Error> {
+        let args = ["cat-file", "--batch-check=%(objectname)"];
+        let mut command = self.command(&args);
+        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(Error::GitMissing)?;
+        let is_name = |name: &str| name.len() <= MAX_NAME_BYTES && !name.contains(['\n', '\r', '\0']);
+        let questions = names.map(|name| if is_name(name) { format!("{name}^{{commit}}\n") } else { "\n".to_owned() });
+        tracing::debug!("git is asked for {names:?}");
+        // If git has gone already, its exit status says why.
+        child.stdin.iter_mut().for_each(|stdin| drop(stdin.write_all(questions.concat().as_bytes())));
+        let output = child.wait_with_output().map_err(Error::GitMissing)?;
+        if !output.status.success() {
+            return Err(failure(&args, &output));
+        }
+        // Each answer is an id, or the name and why it has none.
+        let answers = String::from_utf8_lossy(&output.stdout);
+        let mut answers = answers.lines().map(|line| (!line.contains(' ')).then(|| CommitId(line.to_owned())));
+        Ok(names.map(|_| answers.next().flatten()))
     }
 
     /// The commit that `name` refers to, or an error that tells a wrong name from a shallow clone.
@@ -80,11 +102,15 @@ impl Git {
 
     /// The commits that the work tree descends from: `HEAD`, and during a merge also `MERGE_HEAD`.
     pub fn work_tree_parents(&self) -> Result<Vec<CommitId>, Error> {
-        Ok([Some(self.commit("HEAD")?), self.find_commit("MERGE_HEAD")?].into_iter().flatten().collect())
+        let [head, merged] = self.find_commits(["HEAD", "MERGE_HEAD"])?;
+        Ok([head.map_or_else(|| self.commit("HEAD"), Ok)?].into_iter().chain(merged).collect())
     }
 
     /// The best common ancestor of `base` and a merge of all `heads`.
     pub fn merge_base(&self, base: &CommitId, heads: &[CommitId]) -> Result<CommitId, Error> {
+        if heads.contains(base) {
+            return Ok(base.clone());
+        }
         let mut args = vec!["merge-base", base.as_str()];
         args.extend(heads.iter().map(CommitId::as_str));
         if let Some(id) = self.ask(&args)? {

@@ -1,4 +1,4 @@
-//! Commits and files, read through one running git process.
+//! Files in git, read through one running git process.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::error::too_large;
 use crate::{CommitId, Error, Git, MAX_FILE_BYTES};
 
-/// Answers many questions with one git process, where [`Git`] starts one for each.
+/// Reads many files with one git process.
 ///
 /// Git reads the index only once, so keep this no longer than the repository stays as it is.
 #[derive(Debug)]
@@ -23,36 +23,33 @@ impl Objects {
     }
 
     /// As [`Git::find_commit`].
+    #[deprecated = "use `Git::find_commit`"]
     pub fn find_commit(&self, name: &str) -> Result<Option<CommitId>, Error> {
-        match self.read(&format!("{name}^{{commit}}")) {
-            Ok(found) => Ok(found.map(|commit| CommitId(commit.id))),
-            // A process of its own says what is wrong.
-            Err(_) => self.git.find_commit(name),
-        }
+        self.git.find_commit(name)
     }
 
     /// As [`Git::commit`].
+    #[deprecated = "use `Git::commit`"]
     pub fn commit(&self, name: &str) -> Result<CommitId, Error> {
-        self.find_commit(name)?.map_or_else(|| self.git.commit(name), Ok)
+        self.git.commit(name)
     }
 
     /// As [`Git::work_tree_parents`].
+    #[deprecated = "use `Git::work_tree_parents`"]
     pub fn work_tree_parents(&self) -> Result<Vec<CommitId>, Error> {
-        Ok([Some(self.commit("HEAD")?), self.find_commit("MERGE_HEAD")?].into_iter().flatten().collect())
+        self.git.work_tree_parents()
     }
 
-    /// As [`Git::merge_base`]. History is not searched if `base` is a head, or the parent of one.
+    /// As [`Git::merge_base`].
+    #[deprecated = "use `Git::merge_base`"]
     pub fn merge_base(&self, base: &CommitId, heads: &[CommitId]) -> Result<CommitId, Error> {
-        if heads.iter().any(|head| head == base || self.is_parent(base, head)) {
-            return Ok(base.clone());
-        }
         self.git.merge_base(base, heads)
     }
 
     /// The bytes of the file at `path` in a commit, or in an index stage such as `:2`. Links are not followed.
     pub fn file(&self, place: &str, path: &str) -> Result<Option<Vec<u8>>, Error> {
         let name = format!("{place}:./{path}");
-        // A file whose content the clone lacks must not pass for no file.
+        // A partial clone may list a file and lack its content. That is an error, not a missing file.
         match self.read(&name) {
             Ok(Some(Object { is_blob: true, content, .. })) => content.map(Some).ok_or_else(|| too_large(path)),
             _ if self.git.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name])?.is_none() => Ok(None),
@@ -66,18 +63,12 @@ impl Objects {
         found.content.ok_or_else(|| too_large(path))
     }
 
-    fn is_parent(&self, parent: &CommitId, child: &CommitId) -> bool {
-        let commit = self.read(child.as_str()).ok().flatten().and_then(|commit| commit.content).unwrap_or_default();
-        let mut headers = commit.split(|&byte| byte == b'\n').take_while(|line| !line.is_empty());
-        headers.any(|line| line.strip_prefix(b"parent ") == Some(parent.as_str().as_bytes()))
-    }
-
     fn read(&self, name: &str) -> Result<Option<Object>, Error> {
         if name.contains(['\n', '\r', '\0']) {
             return Ok(None);
         }
         let mut slot = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
-        // A reader that fails or refuses is out of step, so only a sound one is put back.
+        // After an error or an oversized object, unread bytes may be left in the pipe, so that reader is dropped.
         let mut reader = slot.take().map_or_else(|| Reader::start(&self.git), Ok).map_err(Error::GitMissing)?;
         let found = reader.read(name).map_err(|error| unreadable(name, &error.to_string()))?;
         *slot = found.as_ref().is_none_or(|object| object.content.is_some()).then_some(reader);
@@ -90,7 +81,6 @@ fn unreadable(name: &str, cause: &str) -> Error {
 }
 
 struct Object {
-    id: String,
     is_blob: bool,
     /// `None` if it is too large.
     content: Option<Vec<u8>>,
@@ -119,10 +109,10 @@ impl Reader {
             return Err(io::Error::other("git stopped without an answer"));
         }
         // The answer is `ID KIND SIZE`, or the name and why there is no such object.
-        let [id, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else { return Ok(None) };
+        let [_, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else { return Ok(None) };
         let Ok(size) = size.parse::<usize>() else { return Ok(None) };
         let content = (size <= MAX_FILE_BYTES).then(|| self.content(size)).transpose()?;
-        Ok(Some(Object { id: id.to_owned(), is_blob: kind == "blob", content }))
+        Ok(Some(Object { is_blob: kind == "blob", content }))
     }
 
     fn content(&mut self, size: usize) -> io::Result<Vec<u8>> {

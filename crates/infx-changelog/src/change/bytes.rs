@@ -1,9 +1,9 @@
 //! The byte rule: a change is an exact append, or it touches only link lines.
 
-use infx_source::{Diagnostic, Edit, Findings, Location, Severity};
+use infx_source::{Diagnostic, Edit, Findings, Location, Severity, Source};
 
 use super::{Change, RUN_FIX};
-use crate::blocks::{self, ENTRY_START, same_lines, separator_after};
+use crate::blocks::{self, ENTRY_START, Log, same_lines, separator_after};
 use crate::rule;
 
 const BOM: char = '\u{feff}';
@@ -15,6 +15,12 @@ impl Change {
     /// The breaches of the byte rule. The head must be free of [damage](Self::damage).
     pub(crate) fn byte_breaches(&self, severity: Severity) -> Findings {
         let breaches = match self.carriage_return() {
+            Some(_) if blocks::ends_in_crlf(self.base.text()) && self.head.text().starts_with(self.base.text()) => {
+                // History has CRLF, so new entries may. Lines and columns are the same with LF.
+                let with_lf = |log: &Log| Source::new(log.source.path(), log.text().replace("\r\n", "\n"));
+                let change = Self::between(with_lf(&self.base), with_lf(&self.head));
+                change.carriage_return().map_or_else(|| change.layout(), |breach| vec![breach])
+            }
             // It is on every line, and would set off every other check.
             Some(breach) => vec![breach],
             None => self.layout(),

@@ -45,7 +45,7 @@ impl Change {
         })
     }
 
-    fn conflicts(&self) -> impl Iterator<Item = Diagnostic> {
+    pub(crate) fn conflicts(&self) -> impl Iterator<Item = Diagnostic> {
         let text = self.head.text();
         let is_new = |&at: &usize| at >= self.base.text().len() || !text.starts_with(self.base.text());
         let markers = memchr::memmem::find_iter(text.as_bytes(), "<<<<<<<");

@@ -5,7 +5,7 @@ mod bytes;
 mod fix;
 mod history;
 
-use infx_source::{Diagnostic, Edit, Findings, Location, Severity, Source};
+use infx_source::{Diagnostic, Edit, Findings, Fix, Location, Severity, Source};
 
 use self::align::Alignment;
 pub(crate) use self::align::Altered;
@@ -102,7 +102,8 @@ impl Change {
         findings.extend(self.malformed.iter().cloned());
         for (_, item) in self.alignment.added.iter().take(Findings::LIMIT) {
             let is_text = item.node().get(crate::item::LINK_FIELD).is_some_and(|link| link.as_str().is_some());
-            findings.extend(links.judge_added(item.link(), item.link_place()).filter(|_| is_text));
+            let bad_link = links.judge_added(item.link(), item.link_place()).filter(|_| is_text);
+            findings.extend(bad_link.map(|found| found.with_fix(self.link_fix(item, links))));
             findings.extend(item.cut_off_text());
         }
         if self.alignment.added.is_empty() {
@@ -120,6 +121,13 @@ impl Change {
         let open = self.added.iter().filter(|added| links.is_placeholder(&added.entry.pr_link));
         let edits = open.filter_map(|added| added.item.link_edit(&links.own()?));
         Ok(Edit::apply_all(self.head.text(), edits))
+    }
+
+    /// The fix for a near miss such as `TBD`, if what it stands for would be accepted.
+    fn link_fix(&self, item: &Item, links: &Links) -> Option<Fix> {
+        let link = links.repair(item.link()).filter(|link| links.judge_added(link, item.link_place()).is_none())?;
+        let Edit { span, replacement } = item.link_edit(&link)?;
+        Some(Fix::new(format!("write `{link}`"), self.head.source.at(span), replacement))
     }
 
     /// The errors that rule out a sweep, whatever the configs say.

@@ -84,7 +84,7 @@ pub enum Reason {
     Fork,
     /// The head commit's message has `[skip-sweep]`.
     SkipMark,
-    /// There is no sweep label. One of the pull request's labels may be a slip for this one.
+    /// There is no sweep label. One of the pull request's labels may be a misspelling of this one.
     NoLabel(Option<&'static str>),
     /// There are several sweep labels. This is a mistake, and not a choice.
     SeveralLabels(Vec<&'static str>),

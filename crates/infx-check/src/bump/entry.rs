@@ -9,7 +9,7 @@ use super::slots::Slot;
 
 /// One entry for all the keys, with a line for each move from one image to another.
 pub(super) fn draft(changing: &[Slot<'_>], more: &[String]) -> Entry {
-    // A key's own image comes first among its slots, so a recipe speaks for it only if that stays.
+    // A key's own image comes first among its slots, so the line is about its recipes only if that image stays.
     let mut keys = IndexMap::new();
     for slot in changing {
         keys.entry(slot.entry.key.as_str()).or_insert(slot);
@@ -31,12 +31,12 @@ pub(super) fn draft(changing: &[Slot<'_>], more: &[String]) -> Entry {
 }
 
 /// The changelog's text with the entry at its end. A file that could not be read back is refused.
-pub(super) fn appended(entry: &Entry, path: &str, changelog: Option<&Source>) -> Result<String, Findings> {
-    let text = entry.appended_to(changelog.map_or("", Source::text));
-    let (after, _) = Document::parse_leniently(Source::new(path, &text));
-    let Some(changelog) = changelog.filter(|_| !after.is_complete() || after.root().value() != Value::List) else {
+pub(super) fn appended(entry: &Entry, changelog: &Source) -> Result<String, Findings> {
+    let text = entry.appended_to(changelog.text());
+    let (after, _) = Document::parse_leniently(Source::new(changelog.path(), &text));
+    if after.is_complete() && after.root().value() == Value::List {
         return Ok(text);
-    };
+    }
     Document::parse(changelog.clone())?;
     let message = "an entry cannot be appended: the file is not a list of entries that begin with `- config-keys:`";
     Err(Diagnostic::error("changelog-layout", changelog.line(1), message).with_help("run `infx-changelog fix`").into())

@@ -29,8 +29,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod choose;
 mod entry;
-mod rewrite;
 mod slots;
 mod warnings;
 
@@ -39,10 +39,25 @@ use infx_config::image::Image;
 use infx_config::{Entry, LoadOptions, Repository};
 use infx_matrix::diff::{self, Diff};
 use infx_matrix::{Error, Evals, Selection};
-use infx_source::{Files, Findings, Location, WorkTree};
+use infx_source::{Changes, Edit, EditLock, Files, Findings, Location, Overlay, Source, WorkTree};
 
-use rewrite::Rewrites;
+pub use choose::ChoiceError;
 use slots::{Recipes, Slot};
+
+/// The name and summary of each finding of a bump.
+pub const RULES: &[(&str, &str)] = &[
+    ("changelog-layout", "The changelog is not a list that an entry can follow."),
+    ("image-downgrade", "The new tag is older than the one in use."),
+    ("image-line", "The new tag is of another line, such as another CUDA version or GPU."),
+    ("mutable-image", "The new image has no tag, or one without a version, date or commit."),
+    ("no-container", "An srt-slurm recipe has no `model.container` to change."),
+    ("no-newest-tag", "A key's tags cannot be ordered, or none is within the range."),
+    ("old-version", "Another value, such as `CLIENT_IMAGE`, repeats the old tag or release."),
+    ("recipe-elsewhere", "A recipe is not in this repository, and so was not edited."),
+    ("recipe-missing", "An arm selects a variant that its recipe lacks."),
+    ("shared-image", "Another key takes its `image` from the same YAML anchor."),
+    ("shared-recipe", "Another key runs on the same container value of a recipe."),
+];
 
 /// New images for some config keys.
 #[derive(Debug)]
@@ -71,7 +86,8 @@ pub struct Plan {
     pub diff: Diff,
     /// What deserves a look: an older tag, another line, what could not be changed.
     pub warnings: Findings,
-    rewrites: Rewrites,
+    changes: Changes,
+    changelog: String,
 }
 
 /// One image to replace.
@@ -121,16 +137,16 @@ impl<'a> Bump<'a> {
         }
         let entry = entry::draft(&changing, &self.description);
         let slots = slots::distinct(&changing);
-        let mut rewrites = Rewrites::of(slots.iter().map(|slot| (slot.node.location(), slot.edit())));
+        let mut changes = edited(&slots);
         let path = &self.repository.settings().paths.changelog;
-        let changelog = self.files.optional_source(path)?;
-        rewrites.insert(path, changelog.clone(), entry::appended(&entry, path, changelog.as_ref())?);
+        let changelog = self.files.optional_source(path)?.unwrap_or_else(|| Source::new(path, ""));
+        changes.replace(&changelog, entry::appended(&entry, &changelog)?);
 
-        let diff = self.diff_to(&rewrites.over(self.files))?;
+        let diff = self.diff_to(&Overlay::new(self.files, &changes))?;
         let changed = self.targets.values().filter(|target| entry.config_keys.contains(&target.entry.key));
         let warnings = changed.flat_map(|target| warnings::of(target, &recipes, &changing)).collect();
         let replacements = slots.into_iter().map(Slot::replacement).collect();
-        Ok(Some(Plan { replacements, entry, diff, warnings, rewrites }))
+        Ok(Some(Plan { replacements, entry, diff, warnings, changes, changelog: path.clone() }))
     }
 
     fn diff_to(&self, files: &dyn Files) -> Result<Diff, Error> {
@@ -151,14 +167,32 @@ impl<'a> Bump<'a> {
     }
 }
 
+fn edited(slots: &[&Slot<'_>]) -> Changes {
+    let mut by_file = IndexMap::<String, (Source, Vec<Edit>)>::new();
+    for slot in slots {
+        let source = slot.node.location().source().clone();
+        by_file.entry(source.path().to_owned()).or_insert((source, Vec::new())).1.push(slot.edit());
+    }
+    let mut changes = Changes::new();
+    by_file.into_values().for_each(|(source, edits)| changes.replace(&source, Edit::apply_all(source.text(), edits)));
+    changes
+}
+
 impl Plan {
     /// The path and new text of every file that changes, the changelog last.
     pub fn files(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
-        self.rewrites.texts()
+        let mut files = Vec::from_iter(self.changes.iter().map(|(old, new)| (old.path(), new)));
+        files.sort_by_key(|(path, _)| *path == self.changelog);
+        files.into_iter()
     }
 
-    /// Replaces all the files, or none. A file that has changed since it was read is an error.
+    /// The same files, to write under an [`EditLock`] that was taken before the repository was read.
+    pub fn changes(&self) -> &Changes {
+        &self.changes
+    }
+
+    /// Takes the [`EditLock`], and replaces all the files or none. A file that has changed since it was read is an error.
     pub fn write(&self, tree: &WorkTree) -> Result<(), infx_source::Error> {
-        self.rewrites.write(tree)
+        self.changes.write(&EditLock::acquire(tree.root(), || {})?)
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn of(target: &Target<'_>, recipes: &Recipes<'_>, changing: &[Slot<'_
     found.into_iter().flatten().map(|warning| warning.with_subject(&target.entry.key)).collect()
 }
 
-/// A move backwards, or to other hardware or another toolkit, is more often a slip than not.
+/// A move backwards, or to other hardware or another toolkit, is more often a mistake than not.
 fn direction(target: &Target<'_>, old: &Image) -> Option<Diagnostic> {
     let (old, new) = (old.reference()?, target.image.reference()?);
     let (from, to) = (old.tag()?, new.tag()?);

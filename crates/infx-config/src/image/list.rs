@@ -34,6 +34,9 @@ pub enum OrderError {
     /// These `tags` of one line differ in nothing that gives an order.
     #[error("the tags {} cannot be ordered: nothing in them says which is newer", quoted_list(tags))]
     Tied { tags: Vec<String> },
+    /// The `tag` is outside the `range`, and so is every later tag that could be taken.
+    #[error("neither `{tag}` nor a later release of its line is within `{range}`")]
+    OutOfRange { tag: String, range: String },
     /// `from` is not an earlier tag of the line of `to`.
     #[error("`{from}` is not an earlier tag of the same line as `{to}`")]
     NotEarlier { from: String, to: String },
@@ -160,6 +163,8 @@ mod tests {
             ("v0.9-a", "v0.8-a", "v0.9-a"),
             ("v1.0", "v1.1 v1.2rc1", "v1.1"),
             ("v1.1rc1", "v1.1 v1.2rc1", "v1.2rc1"),
+            ("v1.2.0", "v1.2.0.post1 v1.2.0.post2.dev1", "v1.2.0.post1"),
+            ("v1.2a1", "v1.2b1 v1.2pre1", "v1.2pre1"),
             ("v1.0-20260101", "v1.1-20260201 v1.2rc0-20260301", "v1.2rc0-20260301"),
             ("v1.0", "v1.1 v1.1-20260201 v1.1-20260202 1.1", "v1.1"),
             ("v1.0-20260101", "v1.1 v1.1-20260201 v1.1-20260202", "v1.1-20260202"),

@@ -18,6 +18,7 @@
 mod date;
 mod file;
 mod list;
+mod lookup;
 mod reference;
 mod release;
 mod tag;
@@ -32,8 +33,10 @@ use infx_source::suggest::excerpt;
 pub use date::BuildDate;
 pub use file::TagFile;
 pub use list::{OrderError, TagList};
+pub use lookup::{LookupError, Newest, TagSource, Tags};
 pub use reference::Reference;
 pub use release::Release;
+pub use semver::VersionReq;
 pub use tag::Tag;
 
 /// What an `image:` field can name. Two spellings of one image are equal.

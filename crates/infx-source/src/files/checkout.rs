@@ -1,7 +1,7 @@
 //! A git work tree, as a commit of it would hold it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::{Files, GitTree, WorkTree, normalized, paths_below};
 use crate::{Error, Git};
@@ -10,12 +10,12 @@ use crate::{Error, Git};
 ///
 /// A file that a sparse checkout leaves out is read from the index. One whose CRLF git would turn into LF on commit,
 /// by `core.autocrlf` or an attribute, is read with LF. Outside a git repository this is the [`WorkTree`] itself.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Checkout {
     disk: WorkTree,
     git: Git,
-    sparse: OnceLock<Option<Sparse>>,
-    converted: OnceLock<BTreeSet<String>>,
+    sparse: Arc<OnceLock<Option<Sparse>>>,
+    converted: Arc<OnceLock<BTreeSet<String>>>,
 }
 
 #[derive(Debug)]
@@ -25,9 +25,9 @@ struct Sparse {
 }
 
 impl Checkout {
-    /// Git is first asked when a folder is listed, a file is missing, or a file has CRLF.
+    /// Git is first asked when a folder is listed, a file is missing, or a file has CRLF. Clones share its answers.
     pub fn new(disk: WorkTree) -> Self {
-        Self { git: Git::new(disk.root()), disk, sparse: OnceLock::new(), converted: OnceLock::new() }
+        Self { git: Git::new(disk.root()), disk, sparse: Arc::default(), converted: Arc::default() }
     }
 
     /// The records that `git ls-files` prints. Outside a repository there are none.
