@@ -12,6 +12,7 @@ use infx_tools::{Outcome, output};
 use crate::fleet_args::FleetArgs;
 use crate::judge_args::{JudgeArgs, percent};
 use crate::signals::Signals;
+use crate::sweep::with_resume_flags;
 
 /// Find the first bad image of a line, by running one point and its gate; started again, it resumes
 #[derive(Debug, clap::Args)]
@@ -43,6 +44,9 @@ pub(crate) struct Args {
     /// On resuming, try again the images that gave no result
     #[arg(long)]
     retry_failed: bool,
+    /// On resuming, repeat the runs from before a change to their settings or scripts, rather than refusing
+    #[arg(long)]
+    rerun_changed: bool,
     #[command(flatten)]
     tags: TagArgs,
     #[command(flatten)]
@@ -59,13 +63,16 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tags = args.tags.open()?.list(&args.bad)?;
     let mut bisection = Bisection::new(&launcher, task, &args.good, &args.bad, &tags)?;
     (bisection.close_percent, bisection.failure_is_bad) = (args.close, args.failure_is_bad);
-    bisection.retry_failed = args.retry_failed;
+    (bisection.retry_failed, bisection.rerun_changed) = (args.retry_failed, args.rerun_changed);
     output::note(format_args!("{} between the good and the bad one", counted(bisection.images().len() - 2, "image")));
 
     let signals = Signals::watch()?;
     let mut show =
         |found: &Candidate| output::status(format_args!("{} is {}: {}", found.image, found.quality, found.evidence()));
-    match bisection.run(&args.out, &signals.cancel, &mut |note| output::note(note), &mut show)? {
+    match bisection
+        .run(&args.out, &signals.cancel, &mut |note| output::note(note), &mut show)
+        .map_err(with_resume_flags)?
+    {
         Conclusion::Found { last_good, first_bad, untestable, .. } => {
             output::print_line(format_args!("last good image: {last_good}\nfirst bad image: {first_bad}"))?;
             if !untestable.is_empty() {

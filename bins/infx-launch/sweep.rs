@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use infx_results::compare::Comparison;
-use infx_sweep::{Order, Standing, Summary, Sweep};
+use infx_results::Results;
+use infx_results::compare::{Comparison, Noise};
+use infx_sweep::{Error, Order, Standing, Summary, Sweep};
 use infx_tools::{Outcome, output};
 
 use crate::fleet_args::FleetArgs;
@@ -37,15 +38,21 @@ pub(crate) struct Args {
     /// On resuming, run again the jobs that gave no results or failed their gate
     #[arg(long)]
     retry_failed: bool,
+    /// On resuming, repeat the runs from before a change to their settings or scripts, rather than refusing
+    #[arg(long)]
+    rerun_changed: bool,
     /// Leave out the eval-only jobs
     #[arg(long)]
     no_evals: bool,
     /// The history to append to, for `infx-results triage` [default: history.jsonl in the folder]
     #[arg(long, value_name = "FILE")]
     history: Option<PathBuf>,
-    /// Exit 1 if a point falls far below the baseline and a rerun does not clear it, or the baseline has none of the points
+    /// Exit 1 if the results do not pass against the baseline, as with `infx-results compare`
     #[arg(long, requires = "baseline")]
     fail_on_regression: bool,
+    /// Let the results lack metrics and eval scores that the baseline has
+    #[arg(long, requires = "baseline")]
+    allow_missing: bool,
     /// Plan every job and print their order, but run none
     #[arg(long)]
     dry_run: bool,
@@ -65,6 +72,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut order = Order::default();
     (order.at_once, order.canary, order.fail_fast, order.retry_failed) =
         (args.jobs, !args.no_canary, args.fail_fast, args.retry_failed);
+    (order.rerun_changed, order.fail_on_regression, order.allow_missing) =
+        (args.rerun_changed, args.fail_on_regression, args.allow_missing);
     // Only a dry run may lack the folder.
     let out = args.out.unwrap_or_else(|| tree.root().join("sweep"));
     let mut sweep = Sweep::plan(&launcher, placement.tasks(), order, &out)?;
@@ -77,17 +86,22 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let (signals, view) = (Signals::watch()?, ProgressView::new());
     let summary = sweep.run(&signals.cancel, &mut |event| view.show(event));
     drop(view);
-    let summary = summary?;
-    let comparison =
-        launcher.baseline.as_ref().map(|baseline| Comparison::new(baseline, &summary.results, launcher.noise));
-    comparison.iter().filter(|_| !summary.results.is_empty()).try_for_each(output::print)?;
-    print_summary(&summary)?;
-    let is_low = summary.jobs.iter().any(|job| matches!(job.standing(), Standing::Regressed | Standing::Unconfirmed));
-    let has_regression = is_low || comparison.is_some_and(|comparison| comparison.is_empty());
+    let summary = summary.map_err(with_resume_flags)?;
+    print_summary(&sweep, &summary)?;
     Ok(match signals.cancel.is_cancelled() {
         true => Outcome::Code(signals.exit_code()),
-        false => Outcome::failed_if(!summary.passed() || (has_regression && args.fail_on_regression)),
+        false => Outcome::failed_if(!summary.passed()),
     })
+}
+
+/// Adds the flags that would help.
+pub(crate) fn with_resume_flags(error: Error) -> anyhow::Error {
+    match error {
+        Error::Changed { .. } => {
+            anyhow::anyhow!("{error}: undo the change, pass --rerun-changed, or name a new folder")
+        }
+        error => error.into(),
+    }
 }
 
 fn print_order(sweep: &Sweep<'_>) -> anyhow::Result<Outcome> {
@@ -100,17 +114,31 @@ fn print_order(sweep: &Sweep<'_>) -> anyhow::Result<Outcome> {
     Ok(Outcome::Passed)
 }
 
-fn print_summary(summary: &Summary) -> anyhow::Result<()> {
-    for job in summary.jobs.iter().filter(|job| !matches!(job.standing(), Standing::Passed | Standing::NotRun)) {
+fn print_summary(sweep: &Sweep<'_>, summary: &Summary) -> anyhow::Result<()> {
+    let mut notable = Vec::from_iter(
+        summary.jobs.iter().filter(|job| !matches!(job.standing(), Standing::Passed | Standing::NotRun)),
+    );
+    notable.sort_by_key(|job| std::cmp::Reverse(job.standing()));
+    for job in notable {
         output::print_line(format_args!("{} {}: {}", job.name, job.standing(), job.evidence()))?;
+    }
+    let no_baseline = Results::default();
+    let alone = || Comparison::new(&no_baseline, &summary.results, Noise::default());
+    if !summary.results.is_empty() {
+        output::print(sweep.compare(&summary.results).unwrap_or_else(alone))?;
     }
     let counts = summary.counts();
     let in_words: Vec<_> = counts.iter().map(|(standing, count)| format!("{count} {standing}")).collect();
-    output::print_line(format_args!("jobs: {}", in_words.join(", ")))?;
+    output::print_line(format_args!("\njobs: {}\nverdict: {}", in_words.join(", "), summary.verdict()))?;
     if counts.contains_key(&Standing::Failed) || counts.contains_key(&Standing::FailedGate) {
         output::note("to run the failed jobs again, repeat the command with --retry-failed");
     } else if counts.contains_key(&Standing::NotRun) {
         output::note("to resume, repeat the command");
+    }
+    match summary.jobs.iter().find(|job| job.lacks_its_eval()).map(|job| job.row.is_eval_only()) {
+        Some(true) => output::note("if your scripts run no evals, pass --no-evals"),
+        Some(false) => output::note("if your scripts run no evals, make the matrix with --no-evals"),
+        None => {}
     }
     summary.report.iter().try_for_each(|report| output::print_line(format_args!("report: {}", report.display())))
 }

@@ -65,7 +65,7 @@ fn a_job_runs_the_patched_recipe_and_leaves_what_the_workflow_reads() {
 
     std::fs::remove_dir_all(launcher.sandbox.path("srt-slurm")).unwrap();
     run(&launcher, &["--set", &format!("driver.ref='{commit}'"), "--lane", "eval"]).exits(0);
-    assert_eq!(launcher.read("results_gsm8k.json"), "{}\n");
+    assert_has(&launcher.read("results_gsm8k.json"), &["strict-match"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::fleet::{Fleet, HANG, wait_until};
 use crate::lab::{self, Outage, queue, tool};
 
+const RESULT: &str = r#"{"output_throughput": 9}"#;
 const WRAPPER: &str = "repo/benchmarks/multi_node/otter_fp8_x9_vllm-disagg.sh";
 const SUBMIT: &str = r#"sbatch --parsable --nodes=2 ${SLURM_EXCLUDE_NODES:+--exclude="$SLURM_EXCLUDE_NODES"} \
   --output="$LOGS/job-%j.out" --error="$LOGS/job-%j.err" job.sh"#;
@@ -21,8 +22,7 @@ driver:
     - {glob: "{logs}/*/conc*.json", to: "{RESULT_FILENAME}_{file}"}
     - {glob: "{logs}/{job_id}", to: LOGS/job}
     - {glob: "{logs}/{job_id}", to: multinode_server_logs.tar.gz}"#;
-const MEASURE: &str =
-    r#"mkdir "$LOGS/$SLURM_JOB_ID"; for c in $POINTS; do echo {} > "$LOGS/$SLURM_JOB_ID/conc${c}_gpus_4.json"; done"#;
+const MEASURE: &str = r#"mkdir "$LOGS/$SLURM_JOB_ID"; for c in $POINTS; do echo "{\"max_concurrency\": $c, \"output_throughput\": 9}" > "$LOGS/$SLURM_JOB_ID/conc${c}_gpus_4.json"; done"#;
 
 fn fleet(wrapper: &str, job: &str) -> Fleet {
     let fleet = lab::fleet(SETTINGS, "").multinode().with("POINTS", "4 8");
@@ -67,7 +67,7 @@ fn results_that_show_up_late_are_waited_for() {
     let fleet = fleet(SUBMIT, "true");
     let launcher = fleet.start(&["run", "--set", "results.wait=2m"]);
     launcher.wait_to_say("waiting up to 2m for results");
-    fleet.sandbox.write("home/logs/late/conc4_gpus_4.json", "{}").write("home/logs/late/conc8_gpus_4.json", "{}");
+    fleet.sandbox.write("home/logs/late/conc4_gpus_4.json", RESULT).write("home/logs/late/conc8_gpus_4.json", RESULT);
     launcher.finish().exits(0);
 }
 
@@ -115,7 +115,10 @@ fn a_wrapper_that_ignores_the_exclusions_is_stopped() {
 #[test]
 #[ignore = "needs a lab"]
 fn what_a_foreground_wrapper_allocates_is_released() {
-    let fleet = fleet("salloc --no-shell; for c in $CONC_LIST; do echo {} > otter_c${c}_gpus_4.json; done", "");
+    let fleet = fleet(
+        &format!("salloc --no-shell; for c in $CONC_LIST; do echo '{RESULT}' > otter_c${{c}}_gpus_4.json; done"),
+        "",
+    );
     fleet.launch(&["run", "--set", "driver={log: null, error_log: null}"]).exits(0).says("releasing job");
     assert_eq!(queue(), "");
 }

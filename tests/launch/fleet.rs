@@ -3,7 +3,8 @@
 pub(crate) use crate::launching::{Fleet, PROFILE, planned, wait_until};
 
 pub(crate) const SCRIPT: &str = "repo/benchmarks/single_node/fixed_seq_len/otter_fp8_x9.sh";
-pub(crate) const WRITE_RESULT: &str = r#"echo '{}' > "$RESULT_FILENAME.json""#;
+pub(crate) const WRITE_RESULT: &str =
+    r#"echo '{"max_concurrency": 4, "output_throughput": 9}' > "$RESULT_FILENAME.json""#;
 /// Says that it has started, then waits to be stopped.
 pub(crate) const HANG: &str = "echo $$ > started.tmp; mv started.tmp started; sleep 600";
 pub(crate) const AWKWARD: &str = r#"a b,c "d" 'e' $(touch owned) `id` {job_id} \ 模型"#;

@@ -1,6 +1,7 @@
 //! Runs on this machine, without a container.
 
 use std::net::TcpListener;
+use std::process::Stdio;
 
 use rustix::process::Signal;
 
@@ -31,7 +32,7 @@ fn success_needs_the_exit_code_and_a_fresh_whole_result() {
         .run()
         .exits(1)
         .says("benchmark failed: `benchmark` exited with 7");
-    Fleet::new("", "echo '{' > otter.json").run().exits(1).says("otter.json is not a complete result");
+    Fleet::new("", "echo '{' > otter.json").run().exits(1).reports("a result that cannot be used");
 
     let fleet = Fleet::new("", "true");
     fleet.sandbox.write("repo/otter.json", r#"{"age": "a day"}"#);
@@ -61,6 +62,21 @@ fn secrets_reach_the_job_and_nothing_else() {
     let shown = [ran.stdout, ran.stderr, plan.stdout, fleet.read("infx-run.json")].concat();
     assert!([SECRET, "k3y5", "written-in-the-profile"].iter().all(|secret| !shown.contains(secret)), "{shown}");
     fleet.launch(&["plan", "--set", "env.COPY={HF_TOKEN:-}"]).exits(1).says("`HF_TOKEN` is a secret");
+}
+
+#[test]
+fn verbose_shows_each_child_process_and_no_secret() {
+    let ran = Fleet::new("", WRITE_RESULT).launch(&["run", "-v"]).exits(0).reports("run bash benchmarks/single_node/");
+    assert!(!ran.stderr.contains(SECRET));
+}
+
+#[test]
+fn output_without_a_line_break_is_not_held_in_memory() {
+    let script = format!("head -c 80M /dev/zero; awk '/VmHWM/ {{print $2}}' /proc/$PPID/status > peak; {WRITE_RESULT}");
+    let fleet = Fleet::new("", &script);
+    assert!(fleet.command(&["run"]).stdout(Stdio::null()).output().unwrap().status.success());
+    let peak_kib: u32 = fleet.read("peak").trim().parse().unwrap();
+    assert!(peak_kib < 64 << 10, "{peak_kib} KiB");
 }
 
 #[test]

@@ -84,6 +84,15 @@ fn killed_midway_it_repeats_only_the_interrupted_candidate() {
 }
 
 #[test]
+fn runs_from_before_a_change_to_the_script_are_not_reused() {
+    let desk = planted(6, "");
+    bisect(&desk, "").exits(0);
+    desk.sandbox.edit("repo/job.sh", "-lt 6", "-lt 11");
+    bisect(&desk, "").exits(2).reports("before a change to job.sh");
+    bisect(&desk, "--rerun-changed").exits(0).prints("first bad image: example/engine:v1.11.0");
+}
+
+#[test]
 fn a_baseline_can_stand_in_for_a_bound() {
     let desk = planted(3, "");
     desk.sandbox.write("repo/utils/evals/thresholds.yaml", "default: {gsm8k: 0.9}\n");

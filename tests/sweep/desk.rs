@@ -7,14 +7,18 @@ use serde_json::{Value, json};
 use crate::launching::{Launcher, wait_until};
 use crate::support::{Ran, Sandbox};
 
-/// `$NOTES` is a folder that outlives the jobs. A test's own lines may set `tput`, or exit.
+/// `$NOTES` is a folder that outlives the jobs. A test's own lines may set `tput`, `tpot` or `extra` fields, or exit.
 const SCRIPT: &str = r#"
 echo "$CONC" >> "$NOTES/started"
-tput=1000
+tput=1000 tpot=10 extra=
 OWN_LINES
-echo "{\"model_id\": \"m\", \"max_concurrency\": $CONC, \"total_token_throughput\": $tput, \"output_throughput\": 500,
-  \"median_ttft_ms\": 100, \"median_tpot_ms\": 10, \"median_e2el_ms\": 900}" > "$RESULT_FILENAME.json"
+echo "{$extra \"model_id\": \"m\", \"max_concurrency\": $CONC, \"total_token_throughput\": $tput, \"output_throughput\": 500,
+  \"median_ttft_ms\": 100, \"median_tpot_ms\": $tpot, \"median_e2el_ms\": 900}" > "$RESULT_FILENAME.json"
 "#;
+
+/// Prints the result of an eval.
+pub(crate) const SCORE: &str =
+    r#"echo '{"lm_eval_version": "0.4", "results": {"gsm8k": {"exact_match,strict-match": 0.95}}}'"#;
 
 pub(crate) struct Desk {
     pub sandbox: Sandbox,

@@ -113,10 +113,14 @@ fn a_retry_after_a_fix_is_recorded_under_the_new_commit() {
     desk.sandbox = desk.sandbox.with_git();
     desk.sweep("--out out").exits(1).says("--retry-failed");
     desk.behave("").sandbox.commit("Fix");
-    desk.sweep("--out out --retry-failed").exits(0);
+    desk.sweep("--out out --retry-failed").exits(2).reports("before a change to job.sh (1 job)");
+    desk.sweep("--out out --retry-failed --rerun-changed").exits(0);
     for (field, format) in [("commit", "--format=%H"), ("commit_time", "--format=%cI")] {
         let values = Vec::from_iter(desk.history("out/history.jsonl").into_iter().map(|row| row[field].clone()));
-        assert_eq!(values, ["HEAD~", "HEAD~", "HEAD"].map(|name| desk.sandbox.git(&["show", "-s", format, name])));
+        assert_eq!(
+            values,
+            ["HEAD~", "HEAD~", "HEAD", "HEAD"].map(|name| desk.sandbox.git(&["show", "-s", format, name]))
+        );
     }
     assert!(desk.sandbox.path("out/jobs/0001-otter_1k1k_conc2/run-1.earlier/infx-run.json").exists());
 }

@@ -15,3 +15,4 @@ mod judging;
 mod order;
 mod real;
 mod resume;
+mod verdicts;

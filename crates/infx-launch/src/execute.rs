@@ -1,10 +1,11 @@
-//! The two ways to run a plan, which differ in where the record is kept.
+//! Running a plan, and holding it against an earlier run.
 
 use std::path::{Path, PathBuf};
 
 use crate::host::Host;
 use crate::launch::Plan;
-use crate::run::{self, Cancel, Event, Record, RecordError, state, with_cause};
+use crate::run::inputs::Inputs;
+use crate::run::{self, Cancel, Event, Record, RecordError, ResultError, results, state, with_cause};
 
 impl Plan {
     /// Runs the job to its end, and keeps its record at `record` from before the first command.
@@ -46,5 +47,24 @@ impl Plan {
             let _ = std::fs::remove_file(live);
         }
         Ok((record, beside_results))
+    }
+
+    /// Judges the results that a run of this job left in `folder`, as the run itself does at its end.
+    pub fn check_results(&self, folder: &Path) -> Result<(), ResultError> {
+        results::check(&self.job, folder).map(drop)
+    }
+
+    /// What this plan would run otherwise than the run with that record did, such as `the variable TP` or a file's path.
+    ///
+    /// Variables, settings, mounts and commands count, and the content of the repository's files that the commands
+    /// name, directly or through other files. Time limits, excluded nodes and the commit do not, nor does
+    /// whether an eval follows. A record from before these were noted shows no change.
+    pub fn changes_since(&self, earlier: &Record) -> Vec<String> {
+        earlier.inputs.as_ref().map(|inputs| inputs.differences(&Inputs::of(&self.job))).unwrap_or_default()
+    }
+
+    /// Whether this plan runs an eval after its benchmark, and the run with that record was not asked to.
+    pub fn adds_an_eval_to(&self, earlier: &Record) -> bool {
+        self.job.targets.has_eval && earlier.inputs.as_ref().is_some_and(Inputs::asks_for_no_eval)
     }
 }

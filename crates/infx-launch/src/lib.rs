@@ -21,7 +21,8 @@
 //! let yaml = r#"
 //! schema: 1
 //! fleet: desk
-//! driver: {command: [sh, -c, 'echo {} > "$RESULT_FILENAME.json"']}
+//! env: {RESULT: '{"max_concurrency": 4, "output_throughput": 450}'}
+//! driver: {command: [sh, -c, 'echo "$RESULT" > "$RESULT_FILENAME.json"']}
 //! "#;
 //! let profile = Profile::load(&MemoryFiles::new().with("desk.yaml", yaml), "desk.yaml")?;
 //! let (host, workspace) = (Host::new(std::env::vars_os()), tempfile::tempdir()?);
@@ -76,6 +77,6 @@ pub use profile::Profile;
 pub use rule_names::RULES;
 #[cfg(feature = "run")]
 pub use run::{
-    Attempt, Cancel, Cleaned, CleanupSummary, Event, Phase, Record, RecordError, Stream, Verdict, cleanup, cleanup_all,
-    state_folders,
+    Attempt, Cancel, Cleaned, CleanupSummary, Event, Phase, Record, RecordError, ResultError, Stream, Verdict, cleanup,
+    cleanup_all, state_folders,
 };

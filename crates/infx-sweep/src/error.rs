@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use infx_source::suggest::counted;
+
 /// Why a sweep or bisection could not go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -38,14 +40,37 @@ pub enum Error {
     /// The one fleet that was chosen serves none of the rows.
     #[error("no row has a label that this fleet's runners carry")]
     NoRowForFleet,
+    /// So many `jobs` in the folder at `path` have results from before these `changes`. Nothing has been queued.
+    #[error("{} has results from before a change to {} ({})", path.display(), listed(changes), counted(*jobs, "job"))]
+    #[non_exhaustive]
+    Changed { path: PathBuf, jobs: usize, changes: Vec<String> },
+    /// The folder at `path` has run a `job` that is not among the rows, whose results would be lost.
+    #[error(
+        "{} was started for other jobs or fleets, such as {job}: pass those too, or name a new folder",
+        path.display()
+    )]
+    #[non_exhaustive]
+    Dropped { path: PathBuf, job: String },
     /// What was asked for cannot be done.
     #[error("{0}")]
     Refused(String),
 }
 
+fn listed(changes: &[String]) -> String {
+    const SHOWN: usize = 8;
+    match changes.split_at_checked(SHOWN) {
+        Some((first, more @ [_, ..])) => format!("{} and {} more", first.join(", "), more.len()),
+        _ => changes.join(", "),
+    }
+}
+
 impl Error {
     pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| infx_source::Error::Write { path: path.to_owned(), source }.into()
+    }
+
+    pub(crate) fn other_work(path: &Path) -> Self {
+        Self::folder(path, "was started for other jobs or fleets: pass the same ones, or name a new folder")
     }
 
     pub(crate) fn folder(path: &Path, reason: impl Into<String>) -> Self {

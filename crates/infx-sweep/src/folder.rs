@@ -1,6 +1,7 @@
 //! The folder of one sweep or bisection: what it is for, and who is using it.
 
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
 use infx_matrix::Row;
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Task};
 
 const LOCK: &str = ".lock";
+/// Room for a few records and results. With less, a job would run and then lose what it measured.
+const LEAST_FREE_BYTES: usize = 64 << 10;
 const VERSION: u32 = 1;
 
 /// What a folder was started for. Everything else in it follows from the run records.
@@ -36,7 +39,12 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Starts work in a new or empty folder, or takes up the same work where it stopped.
-    pub(crate) fn open(path: &Path, purpose: Purpose) -> Result<Self, Error> {
+    ///
+    /// `decide` is told what the folder was for, and says what it is for now.
+    pub(crate) fn open(
+        path: &Path,
+        decide: impl FnOnce(Option<&Purpose>) -> Result<Purpose, Error>,
+    ) -> Result<Self, Error> {
         let path = fs::create_dir_all(path).and_then(|()| path.canonicalize()).map_err(Error::writing(path))?;
         let manifest_path = path.join(SWEEP_MANIFEST);
         if !manifest_path.exists() && has_visible_files(&path) {
@@ -47,28 +55,22 @@ impl Folder {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::folder(&path, "is in use by another infx-launch"));
         }
-        match read_manifest(&manifest_path)? {
-            Some(found) if found.purpose == purpose => {}
-            Some(_) => {
-                return Err(Error::folder(
-                    &path,
-                    "was started for other jobs or fleets: pass the same ones, or name a new folder",
-                ));
-            }
-            None => {
-                let text = serde_json::to_vec(&Manifest { version: VERSION, purpose });
-                write_atomically(&manifest_path, text.map_err(|error| Error::writing(&manifest_path)(error.into()))?)?;
-            }
+        check_space(&path).map_err(Error::writing(&path))?;
+        let earlier = stored_purpose(&path)?;
+        let purpose = decide(earlier.as_ref())?;
+        if earlier.as_ref() != Some(&purpose) {
+            let text = serde_json::to_vec(&Manifest { version: VERSION, purpose });
+            write_atomically(&manifest_path, text.map_err(|error| Error::writing(&manifest_path)(error.into()))?)?;
         }
         Ok(Self { path, _lock: lock })
     }
 }
 
 /// A task, without what may differ between two plans of it.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StoredTask {
-    fleet: String,
-    row: Row,
+    pub fleet: String,
+    pub row: Row,
 }
 
 impl From<&Task<'_>> for StoredTask {
@@ -95,6 +97,13 @@ pub(crate) fn resolve(path: &Path) -> Result<PathBuf, Error> {
     Ok(absolute.ancestors().find_map(below).unwrap_or(absolute))
 }
 
+/// Writes a file that has no name, since only a write knows of quotas.
+fn check_space(folder: &Path) -> std::io::Result<()> {
+    let mut file = tempfile::tempfile_in(folder)?;
+    file.write_all(&[1; LEAST_FREE_BYTES])?;
+    file.sync_data()
+}
+
 fn has_visible_files(path: &Path) -> bool {
     fs::read_dir(path)
         .into_iter()
@@ -103,11 +112,13 @@ fn has_visible_files(path: &Path) -> bool {
         .any(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
 }
 
-fn read_manifest(path: &Path) -> Result<Option<Manifest>, Error> {
+/// What a folder was started for, if it has been.
+pub(crate) fn stored_purpose(folder: &Path) -> Result<Option<Purpose>, Error> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
+    let path = &folder.join(SWEEP_MANIFEST);
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
         other => other.map_err(|source| infx_source::Error::Read { path: path.to_owned(), source })?,
@@ -117,6 +128,6 @@ fn read_manifest(path: &Path) -> Result<Option<Manifest>, Error> {
         Versioned { version } if version > VERSION => {
             Err(Error::folder(path, format!("is version {version}, and this infx reads up to {VERSION}: upgrade infx")))
         }
-        _ => Ok(Some(json::read(&source)?)),
+        _ => Ok(Some(json::read::<Manifest>(&source)?.purpose)),
     }
 }

@@ -140,7 +140,12 @@ impl Launcher {
     }
 
     /// The run that has finished in this launch's folder. What a killed launcher held there is given back.
-    pub(crate) fn finished(&self, launch: &Launch<'_>, on_note: &mut dyn FnMut(&str)) -> Result<Option<Run>, Error> {
+    pub(crate) fn finished(
+        &self,
+        launch: &Launch<'_>,
+        plan: &Plan,
+        on_note: &mut dyn FnMut(&str),
+    ) -> Result<Option<Run>, Error> {
         let path = launch.folder.join(Record::FILE_NAME);
         if !path.exists() {
             return Ok(None);
@@ -157,7 +162,7 @@ impl Launcher {
             other => other.into(),
         });
         match cleaned? {
-            Cleaned::NothingHeld | Cleaned::Released => self.conclude(launch, Record::read(&path)?),
+            Cleaned::NothingHeld | Cleaned::Released => self.conclude(launch, plan, Record::read(&path)?),
             _ => Err(Error::folder(
                 &launch.folder,
                 "has a job that could not be ended: see `infx-launch cleanup`, then start again",
@@ -200,7 +205,10 @@ impl Launcher {
             _ => {}
         };
         let record = plan.run(&self.host, &folder.join(Record::FILE_NAME), cancel, &mut on_event)?;
-        self.conclude(launch, record)
+        if !record.is_settled() {
+            on_note("the run still holds something, which a cleanup or the next start will release");
+        }
+        self.conclude(launch, plan, record)
     }
 
     /// [`run`](Self::run), on other nodes than `earlier` had if the fleet has any.
@@ -223,12 +231,12 @@ impl Launcher {
         self.run(launch, cancel, on_note)
     }
 
-    fn conclude(&self, launch: &Launch<'_>, record: Record) -> Result<Option<Run>, Error> {
+    fn conclude(&self, launch: &Launch<'_>, plan: &Plan, record: Record) -> Result<Option<Run>, Error> {
         if record.verdict == Some(Verdict::Cancelled) {
             return Ok(None);
         }
         let job = launch.job().map_err(|error| launch.refused(error))?;
-        Run::judge(self, &job, &launch.folder, record).map(Some)
+        Run::judge(self, &job, plan, &launch.folder, record).map(Some)
     }
 }
 

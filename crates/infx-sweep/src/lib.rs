@@ -35,6 +35,7 @@
 mod bisect;
 mod error;
 mod folder;
+mod history;
 mod launcher;
 mod placement;
 mod run;

@@ -1,17 +1,20 @@
 //! A finished run: its results processed, gated and held against the baseline.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use infx_launch::Record;
 use infx_launch::job::Job;
-use infx_results::compare::{Comparison, Verdict};
+use infx_launch::{Plan, Record, ResultError};
+use infx_results::compare::{Change, Comparison, Verdict};
 use infx_results::gate::{self, EVAL_METADATA, Judgement, Status};
-use infx_results::{Metric, Results, history, process};
-use infx_source::{Git, Severity};
+use infx_results::validity::{Asked, Assessment};
+use infx_results::{Metric, Results, process};
+use infx_source::{Diagnostic, Severity};
 
 use crate::error::with_causes;
 use crate::{Error, Launcher};
+
+/// Tails are left out: one run measures them too roughly to blame an image.
+const MAIN_METRICS: [Metric; 4] = [Metric::Throughput, Metric::Ttft, Metric::Tpot, Metric::E2el];
 
 /// One finished run of a job.
 #[derive(Debug)]
@@ -31,12 +34,35 @@ pub struct Run {
     pub change_percent: Option<f64>,
     /// Whether that is a fall beyond both noise and [`Launcher::far_below_percent`].
     pub is_far_below: bool,
+    /// Each main metric that has regressed by more than that, with its change in percent.
+    pub(crate) far_worse: Vec<(Metric, f64)>,
+    pub(crate) lacks_its_eval: bool,
     /// The files that `results` came from.
     pub(crate) files: Vec<PathBuf>,
 }
 
+/// Why the results of a job that ran to its end do not count.
+#[derive(Debug, thiserror::Error)]
+enum Unusable {
+    #[error(transparent)]
+    Raw(#[from] ResultError),
+    #[error(transparent)]
+    Processing(#[from] infx_results::Error),
+    #[error("{0}")]
+    Finding(Box<Diagnostic>),
+    #[error("the job {0}")]
+    Processed(Assessment),
+}
+
 impl Run {
-    pub(crate) fn judge(launcher: &Launcher, job: &Job, folder: &Path, record: Record) -> Result<Self, Error> {
+    /// A record that says "passed" may be from a release that checked less, so the results are judged again.
+    pub(crate) fn judge(
+        launcher: &Launcher,
+        job: &Job,
+        plan: &Plan,
+        folder: &Path,
+        record: Record,
+    ) -> Result<Self, Error> {
         let said = || [record.verdict.map(|verdict| verdict.to_string()), record.message.clone()].into_iter().flatten();
         let mut run = Self {
             folder: folder.to_owned(),
@@ -46,23 +72,23 @@ impl Run {
             judgement: Judgement::default(),
             change_percent: None,
             is_far_below: false,
+            far_worse: Vec::new(),
+            lacks_its_eval: false,
             files: Vec::new(),
         };
+        let checked = plan.check_results(folder);
+        run.lacks_its_eval = checked.as_ref().is_err_and(ResultError::is_lack_of_an_eval);
         if run.failure.is_some() {
             return Ok(run);
         }
-        match run.benchmark_files(job) {
-            Ok(files) => run.files = files,
-            Err(failure) => return Ok(Self { failure: Some(format!("results unusable: {failure}")), ..run }),
-        }
         let evals = gate::find_files(folder, gate::EVAL_FILES)?;
-        run.files.extend(evals.iter().cloned());
-        for file in &run.files {
-            run.results.merge(Results::read(file)?);
-        }
-        run.files.extend(Some(folder.join(EVAL_METADATA)).filter(|file| file.exists()));
-        if let Some(damage) = run.results.damage().iter().find(|found| found.severity == Severity::Error) {
-            return Ok(Self { failure: Some(format!("results unusable: {damage}")), ..run });
+        match checked.map_err(Unusable::from).and_then(|()| run.read_results(job, &evals)) {
+            Ok((files, results)) => (run.files, run.results) = (files, results),
+            // A full disk says nothing about the job.
+            Err(Unusable::Processing(error @ infx_results::Error::File(infx_source::Error::Write { .. }))) => {
+                return Err(error.into());
+            }
+            Err(why) => return Ok(Self { failure: Some(format!("results unusable: {}", with_causes(&why))), ..run }),
         }
         run.apply_gate(launcher, job, &evals);
         run.compare(launcher);
@@ -78,8 +104,9 @@ impl Run {
     pub(crate) fn gate_failure(&self) -> Option<String> {
         let checks =
             self.judgement.checks.iter().filter(|check| check.status() == Status::Failed).map(ToString::to_string);
-        let findings = self.judgement.findings.iter().map(|found| found.message.clone());
-        (!self.judgement.passed()).then(|| checks.chain(findings).collect::<Vec<_>>().join("; "))
+        let errors = self.judgement.findings.iter().filter(|found| found.severity == Severity::Error);
+        let findings = errors.map(|found| found.message.clone());
+        self.judgement.has_failures().then(|| checks.chain(findings).collect::<Vec<_>>().join("; "))
     }
 
     /// The sum over its points, to tell the better of two runs of one job.
@@ -93,19 +120,34 @@ impl Run {
         Ok(self.record.write(&self.folder.join(Record::FILE_NAME))?)
     }
 
+    fn read_results(&self, job: &Job, evals: &[PathBuf]) -> Result<(Vec<PathBuf>, Results), Unusable> {
+        let (mut files, mut results) = ([self.benchmark_files(job)?, evals.to_vec()].concat(), Results::default());
+        for file in &files {
+            results.merge(Results::read(file)?);
+        }
+        let assessment = Asked::default().assess(&results);
+        if !assessment.is_usable() {
+            return Err(Unusable::Processed(assessment));
+        }
+        files.extend(Some(self.folder.join(EVAL_METADATA)).filter(|file| file.exists()));
+        Ok((files, results))
+    }
+
     /// Processing gives the same files each time, so a resumed sweep simply does it again.
-    fn benchmark_files(&self, job: &Job) -> Result<Vec<PathBuf>, String> {
+    fn benchmark_files(&self, job: &Job) -> Result<Vec<PathBuf>, Unusable> {
         if job.is_eval_only() {
             return Ok(Vec::new());
         }
         if job.is_agentic() {
-            return Ok(self.record.results.iter().map(|name| self.folder.join(name)).collect());
+            // The job has aggregated them itself. AIPerf's summary is among its results too, and is no measurement.
+            let own = self.record.results.iter().filter(|name| name.starts_with(job.result_filename()));
+            return Ok(own.map(|name| self.folder.join(name)).collect());
         }
         let variables = |name: &str| job.get(name).map(str::to_owned);
         let process = if job.is_multinode() { process::all } else { process::one };
-        let processed = process(&self.folder, &variables).map_err(|error| with_causes(&error))?;
+        let processed = process(&self.folder, &variables)?;
         match processed.findings.iter().find(|found| found.severity == Severity::Error) {
-            Some(error) => Err(error.to_string()),
+            Some(error) => Err(Unusable::Finding(Box::new(error.clone()))),
             None => Ok(processed.results.into_iter().map(|written| written.path).collect()),
         }
     }
@@ -123,43 +165,14 @@ impl Run {
     fn compare(&mut self, launcher: &Launcher) {
         let Some(baseline) = &launcher.baseline else { return };
         let comparison = Comparison::new(baseline, &self.results, launcher.noise);
-        let changes = comparison.points().iter().filter_map(|point| point.change(Metric::Throughput));
-        if let Some(worst) = changes.min_by(|a, b| a.percent.total_cmp(&b.percent)) {
-            self.change_percent = Some(worst.percent);
-            self.is_far_below = worst.verdict == Verdict::Regressed && -worst.percent > launcher.far_below_percent;
-        }
+        let changes =
+            || comparison.points().iter().flat_map(|point| MAIN_METRICS.map(|metric| point.change(metric))).flatten();
+        let is_far_worse = |change: &&Change| {
+            change.verdict == Verdict::Regressed && change.percent.abs() > launcher.far_below_percent
+        };
+        self.far_worse = changes().filter(is_far_worse).map(|change| (change.metric, change.percent)).collect();
+        self.is_far_below = self.far_worse.iter().any(|(metric, _)| *metric == Metric::Throughput);
+        let of_throughput = changes().filter(|change| change.metric == Metric::Throughput);
+        self.change_percent = of_throughput.map(|change| change.percent).min_by(f64::total_cmp);
     }
-
-    /// This run's numbers as rows of the history that triage reads.
-    ///
-    /// `commit_times` remembers git's answers, since most runs share one commit.
-    pub(crate) fn history(
-        &self,
-        launcher: &Launcher,
-        commit_times: &mut HashMap<String, String>,
-    ) -> Vec<history::Record> {
-        let commit = std::fs::read_to_string(crate::launcher::commit_file_of(&self.folder)).unwrap_or_default();
-        let commit_time =
-            commit_times.entry(commit.clone()).or_insert_with(|| commit_time(&launcher.workspace, &commit));
-        let time =
-            jiff::Timestamp::try_from(self.record.started()).map(|time| format!("{time:.0}")).unwrap_or_default();
-        let mut rows = history::Record::all_of(&self.results, &launcher.gate.thresholds);
-        // An eval that left no metadata does not say which point it belongs to.
-        rows.retain(|row| !row.hardware.is_empty());
-        for row in &mut rows {
-            row.time.clone_from(&time);
-            row.run.clone_from(&self.record.id);
-            row.machines = self.record.nodes().to_vec();
-            row.commit.clone_from(&commit);
-            row.commit_time.clone_from(commit_time);
-            row.image.clone_from(&self.record.image.name);
-        }
-        rows
-    }
-}
-
-/// Empty if the repository does not have the commit, or is not in git.
-fn commit_time(repository: &Path, commit: &str) -> String {
-    let log = ["log", "-1", "--no-show-signature", "--format=%cI", "--end-of-options", commit, "--"];
-    Git::new(repository).ask(&log).ok().flatten().unwrap_or_default()
 }

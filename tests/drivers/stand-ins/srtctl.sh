@@ -6,7 +6,7 @@ recipe=${3%%:*}
 [ "$1 $2" = "apply -f" ] && [ -f "$recipe" ] && [ -f installed ]
 [ "${SIM_FAULT:-}" != refuses ] || { echo "Invalid config: unknown field" >&2; exit 1; }
 
-setting() { sed -n "s/^ *$1: //p" "$2" | tr -d '"'; }
+setting() { sed -n "s/^ *$1: //p" "$2" | tr -d "\"'"; }
 directives() { sed -n '/^ *sbatch_directives:/,/^[^ ]/s/^  *\([a-z-]*\): "\?\([^"]*\)"\?$/#SBATCH --\1=\2/p' "$recipe" | sed 's/=$//'; }
 
 mkdir -p outputs
@@ -24,13 +24,15 @@ if [ "${SIM_FAULT:-}" = hangs ]; then
   sleep 600
 fi
 if [ "$EVAL_ONLY" = true ]; then
-  mkdir "$logs/eval_results" && echo '{}' >"$logs/eval_results/results_gsm8k.json"
+  mkdir "$logs/eval_results" &&
+    echo '{"lm_eval_version": "0.4", "results": {"gsm8k": {"exact_match,strict-match": 0.9}}}' >"$logs/eval_results/results_gsm8k.json"
 elif [ "$IS_AGENTIC" = 1 ]; then
-  echo '{"num_requests_successful": 7}' >"$INFMAX_WORKSPACE/${RESULT_FILENAME}_conc$CONC.json"
+  echo '{"hw": "x9", "model": "m", "conc": '"$CONC"', "num_requests_successful": 7,
+    "request_metrics": {"throughput": {"per_gpu": {"total_tput_tps": 9}}}}' >"$INFMAX_WORKSPACE/${RESULT_FILENAME}_conc$CONC.json"
 else
   mkdir "$logs/sa-bench_isl_${ISL}_osl_$OSL"
   for level in $CONC_LIST; do
-    echo '{}' >"$logs/sa-bench_isl_${ISL}_osl_$OSL/results_concurrency_${level}_gpus_16_ctx_8_gen_8.json"
+    echo '{"max_concurrency": '"$level"', "output_throughput": 9}' >"$logs/sa-bench_isl_${ISL}_osl_$OSL/results_concurrency_${level}_gpus_16_ctx_8_gen_8.json"
     [ "${SIM_FAULT:-}" != stops-early ] || break
   done
 fi

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Expected, Job, JobError, names, result_name};
+use super::{Expected, Job, JobError, Targets, names, result_name};
 
 const REQUIRED: [&str; 6] = ["RUNNER_NAME", "EXP_NAME", "IMAGE", "MODEL", "FRAMEWORK", "PRECISION"];
 const REQUIRED_OF_A_LEG: [&str; 6] = ["MODEL_PREFIX", "PRECISION", "ISL", "OSL", "CONFIG_FILE", "RESULT_FILENAME"];
@@ -20,10 +20,10 @@ impl Job {
     }
 
     pub(super) fn checked(variables: IndexMap<String, String>) -> Result<Self, JobError> {
-        let mut job = Self { variables, gpu_count: 0, expected: Expected::Nothing };
+        let mut job = Self { variables, gpu_count: 0, expected: Expected::Nothing, targets: Targets::default() };
         job.check_required()?;
         job.check_text()?;
-        let concurrencies = job.read_concurrencies()?;
+        let concurrencies = job.read_concurrencies(if job.is_multinode() { "CONC_LIST" } else { "CONC" })?;
         job.gpu_count = job.read_gpu_count()?;
         if !job.is_multinode() {
             job.variables.insert("GPU_COUNT".into(), job.gpu_count.to_string());
@@ -36,6 +36,7 @@ impl Job {
             }
         }
         job.check_names()?;
+        job.targets = job.read_targets(concurrencies.clone())?;
         job.expected = job.read_expected(concurrencies)?;
         Ok(job)
     }
@@ -73,8 +74,7 @@ impl Job {
         Ok(())
     }
 
-    fn read_concurrencies(&self) -> Result<Vec<u32>, JobError> {
-        let name = if self.is_multinode() { "CONC_LIST" } else { "CONC" };
+    fn read_concurrencies(&self, name: &str) -> Result<Vec<u32>, JobError> {
         let parsed: Option<Vec<u32>> = self.text(name).split_whitespace().map(positive).collect();
         parsed.ok_or_else(|| self.invalid(name, "positive whole numbers, separated by spaces"))
     }
@@ -86,6 +86,21 @@ impl Job {
         ["TP", "PP_SIZE", "PCP_SIZE"].into_iter().try_fold(1_u32, |product, name| {
             let factor = self.number(name)?.unwrap_or(1);
             product.checked_mul(factor).ok_or_else(|| self.invalid(name, "small enough to count GPUs with"))
+        })
+    }
+
+    fn read_targets(&self, concurrencies: Vec<u32>) -> Result<Targets, JobError> {
+        let eval_concurrencies = match self.runs_eval() {
+            true => self.read_concurrencies(if self.is_multinode() { "EVAL_CONC" } else { "CONC" })?,
+            false => Vec::new(),
+        };
+        Ok(Targets {
+            concurrencies,
+            lengths: positive(self.text("ISL")).zip(positive(self.text("OSL"))).filter(|_| !self.is_agentic()),
+            has_eval: self.runs_eval(),
+            eval_concurrencies,
+            eval_limit: positive(self.text("EVAL_LIMIT")),
+            failed_request_limit: self.is_agentic().then(|| self.failed_request_limit()).transpose()?,
         })
     }
 

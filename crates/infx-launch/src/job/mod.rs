@@ -32,7 +32,7 @@ mod script;
 
 use indexmap::IndexMap;
 
-pub(crate) use expected::{ARTIFACTS, Expected, from_python_json};
+pub(crate) use expected::{Expected, Targets, is_artifact};
 pub(crate) use names::{SECRETS, is_name};
 pub(crate) use result_name::check_file_name;
 pub use row::{Dispatch, Lane};
@@ -84,6 +84,7 @@ pub struct Job {
     variables: IndexMap<String, String>,
     gpu_count: u32,
     expected: Expected,
+    targets: Targets,
 }
 
 impl Job {
@@ -214,5 +215,10 @@ impl Job {
     /// The files that the job must leave in the workspace.
     pub(crate) fn expected(&self) -> Expected {
         self.expected.clone()
+    }
+
+    /// What those files must have measured.
+    pub(crate) fn targets(&self) -> &Targets {
+        &self.targets
     }
 }

@@ -110,6 +110,7 @@ impl Planner<'_> {
             hooks: self.hooks(nodes)?,
             result_wait: self.result_wait(scheduler.slurm().is_some() && transfer.scratch.is_none()),
             expected: self.expected_results(),
+            targets: self.job.targets().clone(),
             rules: rules.iter().map(AppliedRule::of).collect(),
             settings: Setting::all(self.merged),
             scheduler,

@@ -30,7 +30,7 @@ impl Mount {
         Self { from: from.into(), to: to.into(), read_only, origin: Origin::Launcher }
     }
 
-    pub(super) fn argument(&self) -> Text {
+    pub(crate) fn argument(&self) -> Text {
         text![&self.from, ":", &self.to, if self.read_only { ":ro" } else { "" }]
     }
 }

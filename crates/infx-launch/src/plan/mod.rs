@@ -27,7 +27,7 @@ use self::scheduler::{Exclusion, Scheduler};
 pub use self::step::Command;
 use self::variables::Variables;
 use crate::host::Host;
-use crate::job::{Expected, Job, JobError};
+use crate::job::{Expected, Job, JobError, Targets};
 use crate::profile::Profile;
 use crate::profile::merge::Origin;
 use crate::profile::values::Span;
@@ -138,9 +138,10 @@ pub(crate) struct JobPlan {
     pub(crate) driver: Outline,
     pub(crate) collect: Vec<Collect>,
     pub(crate) expected: Expected,
+    pub(crate) targets: Targets,
     pub(crate) result_wait: Span,
     rules: Vec<show::AppliedRule>,
-    settings: Vec<show::Setting>,
+    pub(crate) settings: Vec<show::Setting>,
     pub(crate) warnings: Vec<String>,
 }
 

@@ -39,9 +39,9 @@ impl AppliedRule {
 
 /// A setting as it is written.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Setting {
-    key: String,
-    value: serde_json::Value,
+pub(crate) struct Setting {
+    pub(crate) key: String,
+    pub(crate) value: serde_json::Value,
     origin: Origin,
 }
 

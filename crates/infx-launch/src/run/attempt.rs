@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::collect::Collector;
 use super::folder::{self, Links};
-use super::{Attempt, Fault, Session, Verdict};
+use super::{Attempt, Fault, Session, Verdict, results};
 use crate::plan::scheduler::Scheduler;
 use crate::plan::step::{Place, Step};
 use crate::text::Deferred;
@@ -19,7 +19,7 @@ impl Session<'_> {
         self.rename_stale_results()?;
         self.resolve_exclusions()?;
         let outcome = self.try_until_done();
-        let names = plan.expected.present(&plan.results).into_iter();
+        let names = results::present(plan, &plan.results).into_iter();
         self.record.results =
             names.filter_map(|file| Some(file.strip_prefix(&plan.results).ok()?.to_str()?.into())).collect();
         folder::foreign_files(plan, self.login.host.uid).into_iter().for_each(|warning| self.warn(warning));
@@ -114,14 +114,18 @@ impl Session<'_> {
         loop {
             let collected = self.driver.collect(self).and(collector.copy(self));
             outcome.clone().and(collected)?;
-            match plan.expected.check(&plan.results) {
-                Ok(_) => return Ok(()),
-                Err(shortfall) if since.elapsed() >= plan.result_wait.0 => {
-                    return Err(Fault::benchmark(shortfall.to_string()));
+            match results::check(plan, &plan.results) {
+                Ok(doubts) if doubts.reasons().is_empty() => return Ok(()),
+                Ok(doubts) => {
+                    self.warn(format!("the result is doubtful: the job {doubts}"));
+                    return Ok(());
                 }
-                Err(shortfall) if !has_said => {
+                Err(error) if !error.may_be_late() || since.elapsed() >= plan.result_wait.0 => {
+                    return Err(Fault::benchmark(error.to_string()));
+                }
+                Err(error) if !has_said => {
                     has_said = true;
-                    self.progress(format!("waiting up to {} for results: {shortfall}", plan.result_wait));
+                    self.progress(format!("waiting up to {} for results: {error}", plan.result_wait));
                 }
                 Err(_) => {}
             }
@@ -131,7 +135,7 @@ impl Session<'_> {
 
     /// Renames what could be taken for this job's results. Nothing is lost, and no pattern matches the new names.
     fn rename_stale_results(&mut self) -> Result<(), Fault> {
-        for file in self.plan.expected.present(&self.plan.results) {
+        for file in results::present(self.plan, &self.plan.results) {
             let moved = std::fs::rename(&file, file.with_extension("old"));
             moved.map_err(Fault::io(format_args!("move the earlier result {} aside", file.display())))?;
             self.progress(format!("moved an earlier result aside: {}", file.with_extension("old").display()));

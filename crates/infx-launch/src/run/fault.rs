@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The job exited 0, Slurm agrees, and every expected result is there.
+    /// The job exited 0, Slurm agrees, and every expected result is there and measured what was asked.
     Passed,
     /// The job, the profile or the image is wrong. Running it again will not help.
     Config,
     /// A node, the scheduler or storage failed.
     Infrastructure,
-    /// The server or the benchmark failed, or left too few results.
+    /// The server or the benchmark failed, or its results are missing or unusable.
     Benchmark,
     /// An accuracy gate failed.
     Gate,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::release::Resource;
 use super::{Fault, Session};
-use crate::job::ARTIFACTS;
+use crate::job::is_artifact;
 use crate::plan::JobPlan;
 use crate::plan::container::Container;
 use crate::plan::step::{Place, Step};
@@ -24,12 +24,10 @@ impl Links {
         if plan.results == plan.workspace || plan.transfer.scratch.is_some() {
             return Ok(links);
         }
-        // Through a link with an output's name, the job would write into the repository.
-        let outputs: Vec<_> = ARTIFACTS.iter().filter_map(|pattern| glob::Pattern::new(pattern).ok()).collect();
         for entry in fs::read_dir(&plan.workspace)? {
             let (target, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-            let is_output = outputs.iter().any(|pattern| pattern.matches(&name.to_string_lossy()));
-            if is_output || name == ".git" || target == plan.results {
+            // Through a link with an output's name, the job would write into the repository.
+            if is_artifact(&name.to_string_lossy()) || name == ".git" || target == plan.results {
                 continue;
             }
             let link = plan.results.join(name);

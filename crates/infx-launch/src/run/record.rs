@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Verdict;
+use super::inputs::Inputs;
 use super::release::Resource;
 use crate::host::Host;
 use crate::plan::{ImageChoice, JobPlan};
@@ -83,6 +84,9 @@ pub struct Record {
     /// The link to this record in the state folder, until the run holds nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) link: Option<PathBuf>,
+    /// What the job ran. Records of the first release lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) inputs: Option<Inputs>,
     /// For people. It is never read back, so plans can change without breaking records.
     plan: serde_json::Value,
 }
@@ -141,6 +145,7 @@ impl Record {
             warnings: Vec::new(),
             held: Vec::new(),
             link: None,
+            inputs: Some(Inputs::of(plan)),
             plan: serde_json::to_value(plan).unwrap_or_default(),
         }
     }

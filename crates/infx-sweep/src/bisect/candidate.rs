@@ -2,6 +2,7 @@
 
 use infx_config::image::Reference;
 use infx_launch::Verdict;
+use infx_results::Metric;
 
 use super::{Bisection, Quality};
 use crate::{Error, Run};
@@ -28,7 +29,10 @@ impl Candidate {
             Some(failure) => format!("{failure} (log: {})", run.log().display()),
             None => {
                 let change = run.change_percent.map(|change| format!("throughput {change:+.1}%"));
-                run.judgement.checks.iter().map(ToString::to_string).chain(change).collect::<Vec<_>>().join(", ")
+                let latencies = run.far_worse.iter().filter(|(metric, _)| *metric != Metric::Throughput);
+                let changes =
+                    change.into_iter().chain(latencies.map(|(metric, by)| format!("{} {by:+.1}%", metric.key())));
+                run.judgement.checks.iter().map(ToString::to_string).chain(changes).collect::<Vec<_>>().join(", ")
             }
         };
         self.runs.iter().map(describe).collect::<Vec<_>>().join("; ")
@@ -55,7 +59,7 @@ impl Bisection<'_> {
             (Some(_), Some(Verdict::Gate)) => Quality::Bad,
             (Some(_), Some(Verdict::Benchmark | Verdict::Passed)) if self.failure_is_bad => Quality::Bad,
             (Some(_), _) => Quality::Untestable,
-            (None, _) if run.is_far_below || !run.judgement.passed() => Quality::Bad,
+            (None, _) if !run.far_worse.is_empty() || run.judgement.has_failures() => Quality::Bad,
             (None, _) if run.judgement.checks.is_empty() && run.change_percent.is_none() && !self.failure_is_bad => {
                 let message = "nothing tells good from bad: no bound applies to this point, and no baseline has it";
                 return Err(Error::Refused(message.to_owned()));
@@ -67,6 +71,7 @@ impl Bisection<'_> {
     fn is_close(&self, run: &Run) -> bool {
         let to_bounds = run.judgement.checks.iter().filter_map(|check| Some(check.margin()? * 100.0));
         let to_baseline = run.change_percent.map(|change| (change + self.launcher.far_below_percent).abs());
-        to_bounds.chain(to_baseline).any(|percent| percent <= self.close_percent)
+        let beyond = run.far_worse.iter().map(|(_, change)| change.abs() - self.launcher.far_below_percent);
+        to_bounds.chain(to_baseline).chain(beyond).any(|percent| percent <= self.close_percent)
     }
 }

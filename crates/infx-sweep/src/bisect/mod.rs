@@ -28,6 +28,8 @@ pub struct Bisection<'a> {
     pub failure_is_bad: bool,
     /// On resuming, try again the images that gave no result.
     pub retry_failed: bool,
+    /// On resuming, repeat the runs from before a change to what the job runs. Otherwise such a resume is refused.
+    pub rerun_changed: bool,
 }
 
 /// How a bisection ended.
@@ -71,7 +73,15 @@ impl<'a> Bisection<'a> {
             .chain(between.into_iter().map(|tag| bad.with_tag(tag)))
             .chain([bad.clone()])
             .collect();
-        let bisection = Self { launcher, task, images, close_percent: 3.0, failure_is_bad: false, retry_failed: false };
+        let bisection = Self {
+            launcher,
+            task,
+            images,
+            close_percent: 3.0,
+            failure_is_bad: false,
+            retry_failed: false,
+            rerun_changed: false,
+        };
         launcher.plan(&launch(&bisection.on_image(bad), &launcher.workspace, 0))?;
         Ok(bisection)
     }
@@ -89,7 +99,11 @@ impl<'a> Bisection<'a> {
         on_note: &mut dyn FnMut(&str),
         on_candidate: &mut dyn FnMut(&Candidate),
     ) -> Result<Conclusion, Error> {
-        let folder = Folder::open(folder, Purpose::Bisection { job: StoredTask::from(&self.task) })?;
+        let purpose = Purpose::Bisection { job: StoredTask::from(&self.task) };
+        let folder = Folder::open(folder, |earlier| match earlier {
+            Some(other) if *other != purpose => Err(Error::other_work(folder)),
+            _ => Ok(purpose),
+        })?;
         let mut confirmed = None;
         let mut known = vec![None; self.images.len()];
         let contradicted =
@@ -150,12 +164,21 @@ impl<'a> Bisection<'a> {
                 return Ok(Some(Candidate { image: image.clone(), quality, runs }));
             }
             let launch = launch(&task, &own, runs.len());
-            let mut run = self.launcher.finished(&launch, on_note)?.filter(is_about_image);
+            let plan = self.launcher.plan(&launch)?;
+            let mut run = self.launcher.finished(&launch, &plan, on_note)?.filter(is_about_image);
+            if let Some(measured) = run.as_ref().filter(|run| run.failure.is_none() || self.failure_is_bad) {
+                let changes = plan.changes_since(&measured.record);
+                match (changes.is_empty(), self.rerun_changed) {
+                    (true, _) => {}
+                    (false, true) => run = None,
+                    (false, false) => return Err(Error::Changed { path: folder.to_owned(), jobs: 1, changes }),
+                }
+            }
             if run.is_none() {
                 on_note(&format!("trying {image}{}", if runs.is_empty() { "" } else { " again" }));
                 run = match runs.last() {
                     Some(earlier) => self.launcher.run_elsewhere(&launch, earlier, cancel, on_note)?,
-                    None => self.launcher.run(&launch, cancel, on_note)?,
+                    None => self.launcher.run_planned(&launch, &plan, cancel, on_note)?,
                 };
             }
             let Some(run) = run else { return Ok(None) };

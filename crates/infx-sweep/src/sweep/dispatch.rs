@@ -33,14 +33,9 @@ struct Dispatcher<'a> {
 
 pub(super) fn run(sweep: &Sweep<'_>, cancel: &Cancel, on_event: &mut dyn FnMut(Event<'_>)) -> Result<Vec<Job>, Error> {
     let mut estimator = Estimator::new(sweep.tasks.iter().map(|task| &task.row), sweep.order.at_once.get());
-    let mut jobs = Vec::new();
-    for index in 0..sweep.tasks.len() {
-        let job = sweep.load_job(index, &mut |note| on_event(Event::Note(&sweep.name(index), note)))?;
-        if job.is_complete() {
-            estimator.finish(&job);
-        }
-        jobs.push(Some(job));
-    }
+    let jobs = sweep.load_jobs(&mut |name, note| on_event(Event::Note(name, note)))?;
+    jobs.iter().filter(|job| job.is_complete()).for_each(|job| estimator.finish(job));
+    let jobs = jobs.into_iter().map(Some).collect();
     on_event(Event::Opened(estimator.progress()));
 
     let mut dispatcher =

@@ -1,5 +1,6 @@
 //! One job of a sweep: a run, and a second one if the first fell far below the baseline.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use infx_launch::Cancel;
@@ -74,7 +75,7 @@ impl Job {
         match (self.counted(), self.runs.get(1)) {
             _ if !self.is_complete() => Standing::NotRun,
             (None, _) => Standing::Failed,
-            (Some(run), _) if !run.judgement.passed() => Standing::FailedGate,
+            (Some(run), _) if run.judgement.has_failures() => Standing::FailedGate,
             (Some(_), None) => Standing::Passed,
             _ if !self.runs[0].is_far_below => Standing::Passed,
             (Some(_), Some(rerun)) if rerun.failure.is_some() => Standing::Unconfirmed,
@@ -96,6 +97,11 @@ impl Job {
         self.runs.iter().filter_map(describe).chain(gate).collect::<Vec<_>>().join("; ")
     }
 
+    /// Whether it failed, and an eval score is all that its results lack.
+    pub fn lacks_its_eval(&self) -> bool {
+        self.standing() == Standing::Failed && self.runs.iter().any(|run| run.lacks_its_eval)
+    }
+
     fn needs_rerun(&self) -> bool {
         matches!(&self.runs[..], [only] if only.is_far_below)
     }
@@ -106,13 +112,40 @@ impl Job {
 }
 
 impl Sweep<'_> {
-    /// The job as the folder has it, with only the runs that need not be repeated.
-    pub(super) fn load_job(&self, index: usize, on_note: &mut dyn FnMut(&str)) -> Result<Job, Error> {
+    /// Every job as the folder has it, with only the runs that need not be repeated.
+    pub(super) fn load_jobs(&self, on_note: &mut dyn FnMut(&str, &str)) -> Result<Vec<Job>, Error> {
+        let (mut jobs, mut changed_jobs, mut changes) = (Vec::new(), 0, BTreeSet::new());
+        for (index, plan) in self.plans.iter().enumerate() {
+            let mut job = self.load_job(index, &mut |note| on_note(&self.name(index), note))?;
+            // A run without results puts nothing into a curve.
+            let measured = job.runs.iter().filter(|run| run.failure.is_none());
+            let own: Vec<_> = measured.flat_map(|run| plan.changes_since(&run.record)).collect();
+            if !own.is_empty() {
+                job.runs.clear();
+                changed_jobs += 1;
+                changes.extend(own);
+            }
+            jobs.push(job);
+        }
+        if changed_jobs > 0 && !self.order.rerun_changed {
+            return Err(Error::Changed {
+                path: self.folder.clone(),
+                jobs: changed_jobs,
+                changes: Vec::from_iter(changes),
+            });
+        }
+        Ok(jobs)
+    }
+
+    fn load_job(&self, index: usize, on_note: &mut dyn FnMut(&str)) -> Result<Job, Error> {
         let mut job = Job { name: self.name(index), row: self.tasks[index].row.clone(), runs: Vec::new() };
         // Both are looked at, so that neither keeps an allocation.
-        let first = self.launcher.finished(&self.launch(index, 0), on_note)?;
-        let second = self.launcher.finished(&self.launch(index, 1), on_note)?;
-        let is_kept = |run: &Run| !self.order.retry_failed || (run.failure.is_none() && run.judgement.passed());
+        let first = self.launcher.finished(&self.launch(index, 0), &self.plans[index], on_note)?;
+        let second = self.launcher.finished(&self.launch(index, 1), &self.plans[index], on_note)?;
+        let is_kept = |run: &Run| {
+            let is_retried = self.order.retry_failed && (run.failure.is_some() || run.judgement.has_failures());
+            !is_retried && !self.plans[index].adds_an_eval_to(&run.record)
+        };
         // A first run that has been run again stays, whatever its gate said.
         let second = second.filter(is_kept);
         job.runs.extend(first.filter(|run| second.is_some() || is_kept(run)));

@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod job;
+mod numbering;
 mod progress;
 mod schedule;
 mod summary;
@@ -11,14 +12,17 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use infx_launch::{Cancel, Plan};
+use infx_results::Results;
+use infx_results::compare::Comparison;
 
 pub use self::job::{Job, Standing};
+use self::numbering::{Numbering, job_name};
 pub use self::progress::Progress;
 use self::schedule::Schedule;
 pub use self::summary::Summary;
-use crate::folder::{Folder, Purpose, StoredTask};
+use crate::folder::{Folder, StoredTask, stored_purpose};
 use crate::launcher::{Launch, run_folder};
-use crate::{Error, Launcher, Task};
+use crate::{Error, Launcher, Task, history};
 
 /// How a sweep goes through its jobs.
 #[derive(Clone, Copy, Debug)]
@@ -32,11 +36,26 @@ pub struct Order {
     pub fail_fast: bool,
     /// On resuming, run again the jobs that failed, or failed their gate.
     pub retry_failed: bool,
+    /// On resuming, run again the jobs whose results are from before [a change](Plan::changes_since) to what they
+    /// run. Otherwise such a resume is refused.
+    pub rerun_changed: bool,
+    /// Let [`Summary::passed`] also require that the results pass against the baseline.
+    pub fail_on_regression: bool,
+    /// In that comparison, let the results lack metrics and eval scores that the baseline has.
+    pub allow_missing: bool,
 }
 
 impl Default for Order {
     fn default() -> Self {
-        Self { at_once: NonZeroUsize::MIN, canary: true, fail_fast: false, retry_failed: false }
+        Self {
+            at_once: NonZeroUsize::MIN,
+            canary: true,
+            fail_fast: false,
+            retry_failed: false,
+            rerun_changed: false,
+            fail_on_regression: false,
+            allow_missing: false,
+        }
     }
 }
 
@@ -59,6 +78,8 @@ pub enum Event<'a> {
 pub struct Sweep<'a> {
     launcher: &'a Launcher,
     tasks: Vec<Task<'a>>,
+    /// Each task's number in the folder.
+    numbers: Vec<usize>,
     /// The plan of each task's first run.
     plans: Vec<Plan>,
     order: Order,
@@ -75,7 +96,10 @@ impl<'a> Sweep<'a> {
     pub fn plan(launcher: &'a Launcher, tasks: Vec<Task<'a>>, order: Order, folder: &Path) -> Result<Self, Error> {
         let canary = infx_matrix::canary(tasks.iter().map(|task| &task.row)).filter(|_| order.canary);
         let folder = crate::folder::resolve(folder)?;
-        let mut sweep = Self { launcher, tasks, plans: Vec::new(), order, canary, folder, history: None };
+        // What is wrong with the folder is reported when it is opened.
+        let earlier = stored_purpose(&folder).ok().flatten();
+        let numbers = Numbering::new(earlier.as_ref(), &tasks).numbers;
+        let mut sweep = Self { launcher, tasks, numbers, plans: Vec::new(), order, canary, folder, history: None };
         let mut planned = (0..sweep.tasks.len()).map(|index| launcher.plan(&sweep.launch(index, 0)));
         sweep.plans = planned.by_ref().collect::<Result<_, _>>().map_err(|first| match first {
             Error::Plan { job, source, .. } => {
@@ -109,36 +133,41 @@ impl<'a> Sweep<'a> {
     ///
     /// `on_event` is called on this thread alone. A failed or cancelled sweep is `Ok`: see [`Summary::passed`].
     pub fn run(&self, cancel: &Cancel, on_event: &mut dyn FnMut(Event<'_>)) -> Result<Summary, Error> {
-        let folder =
-            Folder::open(&self.folder, Purpose::Sweep { jobs: self.tasks.iter().map(StoredTask::from).collect() })?;
-        // With no jobs, this only proves that the history can be read and written.
-        summary::append_history(self, &folder, &[])?;
+        let folder = Folder::open(&self.folder, |earlier| {
+            Numbering::new(earlier, &self.tasks).into_purpose(&self.folder, &self.numbers)
+        })?;
+        self.append_history(&[])?;
         let jobs = dispatch::run(self, cancel, on_event)?;
-        Summary::write(self, &folder, jobs)
+        Summary::write(self, &folder.path, jobs)
+    }
+
+    /// These results against the baseline, if there is one. Only the points that the sweep plans can be lost.
+    pub fn compare<'r>(&'r self, results: &'r Results) -> Option<Comparison<'r>> {
+        let comparison = Comparison::new(self.launcher.baseline.as_ref()?, results, self.launcher.noise)
+            .only_planned(self.tasks.iter().map(|task| &task.row));
+        Some(if self.order.allow_missing { comparison.allowing_missing() } else { comparison })
     }
 
     fn schedule(&self) -> Schedule {
         Schedule::new(&Vec::from_iter(self.tasks.iter().map(|task| task.row.priority.unwrap_or_default())), self.canary)
     }
 
-    /// Also the name of the job's folder, so it has only safe characters and a bounded length.
     fn name(&self, index: usize) -> String {
-        let row = &self.tasks[index].row;
-        let mut name = row
-            .exp_name
-            .replace(|character: char| !character.is_ascii_alphanumeric() && !"._-".contains(character), "_");
-        name.truncate(100);
-        let conc =
-            if row.deployment.lengths().is_some() { format!("_conc{}", row.conc.highest()) } else { String::new() };
-        format!("{index:04}-{name}{conc}{}", if row.is_eval_only() { "_eval" } else { "" })
+        job_name(self.numbers[index], &self.tasks[index].row)
+    }
+
+    /// A run that does not count is added too: a slow node's number is what triage needs.
+    fn append_history(&self, jobs: &[Job]) -> Result<(), Error> {
+        let path = self.history.clone().unwrap_or_else(|| self.folder.join(history::FILE_NAME));
+        history::append(&path, self.launcher, jobs.iter().flat_map(|job| &job.runs))
     }
 
     fn launch(&self, index: usize, earlier_runs: usize) -> Launch<'_> {
         Launch {
             task: &self.tasks[index],
-            number: index,
+            number: self.numbers[index],
             is_canary: self.canary == Some(index),
-            folder: run_folder(&self.folder.join("jobs").join(self.name(index)), earlier_runs),
+            folder: run_folder(&self.folder.join(numbering::JOBS).join(self.name(index)), earlier_runs),
             avoid: &[],
             image_reason: None,
         }

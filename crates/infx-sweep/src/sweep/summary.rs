@@ -1,18 +1,23 @@
 //! The end of a sweep: the results that count, the history, the comparison and the report.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use infx_results::compare::Comparison;
-use infx_results::history::{self, History};
+use infx_results::compare::{Comparison, Failure, FailureKind};
 use infx_results::report::Report;
-use infx_results::{Results, collect};
+use infx_results::{FailedJob, Results, SWEEP_RESULTS, collect};
+use infx_source::suggest::counted;
 use infx_source::write_atomically;
+use tempfile::TempDir;
 
 use super::{Job, Standing, Sweep};
 use crate::Error;
-use crate::folder::Folder;
+
+const ARRAY: &str = "agg_results.json";
+const MARKDOWN: &str = "comparison.md";
+const REPORT: &str = "report.html";
+const STAGING: &str = ".partial";
 
 /// What a sweep has done so far, in this and earlier starts.
 #[derive(Debug)]
@@ -20,16 +25,36 @@ use crate::folder::Folder;
 pub struct Summary {
     /// Every job, in the order of the rows.
     pub jobs: Vec<Job>,
-    /// The results that count: one run for each job.
+    /// The results that count, from one run of each job, and the jobs that failed.
     pub results: Results,
-    /// The HTML report, if there is any result.
+    /// How the results fall short of the baseline, if there is one: what `infx-results compare` would fail them for.
+    pub regressions: Vec<Failure>,
+    /// The HTML report.
     pub report: Option<PathBuf>,
+    has_baseline: bool,
+    fails_on_regression: bool,
 }
 
 impl Summary {
-    /// Whether every job ran and passed its gate.
+    /// Whether every job ran, measured what was asked and passed its gate, and under
+    /// [`Order::fail_on_regression`](super::Order::fail_on_regression) there are no [`regressions`](Self::regressions).
     pub fn passed(&self) -> bool {
         self.jobs.iter().all(|job| job.standing().is_success())
+            && (!self.fails_on_regression || self.regressions.is_empty())
+    }
+
+    /// [`passed`](Self::passed) and its reasons in one line, such as `failed: 2 points worse by more than noise`.
+    pub fn verdict(&self) -> String {
+        let counts = self.counts().into_iter().filter(|(standing, _)| !standing.is_success());
+        let jobs = counts.map(|(standing, count)| format!("{} {standing}", counted(count, "job")));
+        let regressions = self.regressions.iter().filter(|failure| failure.kind != FailureKind::FailedJob);
+        let faults = Vec::from_iter(jobs.chain(regressions.map(ToString::to_string))).join(", ");
+        match (self.passed(), self.has_baseline) {
+            (false, _) => format!("failed: {faults}"),
+            (true, _) if !faults.is_empty() => format!("every job passed, but against the baseline: {faults}"),
+            (true, true) => "passed: every job measured what was asked, and nothing is worse than the baseline".into(),
+            (true, false) => "passed: every job measured what was asked".into(),
+        }
     }
 
     /// How many jobs have each standing.
@@ -39,38 +64,82 @@ impl Summary {
         counts
     }
 
-    /// Everything here is made anew from the runs' folders, so being killed halfway loses nothing.
-    pub(super) fn write(sweep: &Sweep<'_>, folder: &Folder, jobs: Vec<Job>) -> Result<Self, Error> {
-        let counted = folder.path.join(infx_results::SWEEP_RESULTS);
-        copy_counted(&jobs, &counted).map_err(Error::writing(&counted))?;
-        let [array, markdown, report] =
-            ["agg_results.json", "comparison.md", "report.html"].map(|name| folder.path.join(name));
-        for stale in [&array, &markdown, &report].into_iter().filter(|file| file.exists()) {
-            fs::remove_file(stale).map_err(Error::writing(stale))?;
-        }
+    /// Everything is made anew from the runs' folders, beside the old files, so a full disk or a kill loses nothing.
+    pub(super) fn write(sweep: &Sweep<'_>, folder: &Path, jobs: Vec<Job>) -> Result<Self, Error> {
+        let failed = failed_jobs(&jobs);
+        let staging = new_staging_folder(folder).map_err(Error::writing(folder))?;
+        let staged = |name: &str| staging.path().join(name);
+        copy_counted(&jobs, &staged(SWEEP_RESULTS)).map_err(Error::writing(&folder.join(SWEEP_RESULTS)))?;
         let has_results = jobs.iter().filter_map(Job::counted).any(|run| !run.results.is_empty());
-        if !has_results {
-            return Ok(Self { jobs, results: Results::default(), report: None });
+        let mut results = Results::default();
+        if has_results {
+            collect::collect(&staged(SWEEP_RESULTS), &staged(ARRAY))?;
+            results = Results::read(&staged(SWEEP_RESULTS))?;
         }
-        collect::collect(&counted, &array)?;
+        failed.iter().cloned().for_each(|job| results.add_failed_job(job));
 
-        let (launcher, results, no_baseline) = (sweep.launcher, Results::read(&counted)?, Results::default());
-        let comparison = Comparison::new(launcher.baseline.as_ref().unwrap_or(&no_baseline), &results, launcher.noise);
-        if launcher.baseline.is_some() {
-            write_atomically(markdown, comparison.to_markdown())?;
+        let (no_baseline, mut regressions) = (Results::default(), Vec::new());
+        let comparison = sweep.compare(&results);
+        if let Some(comparison) = &comparison {
+            regressions = comparison.failures();
+            write_atomically(staged(MARKDOWN), comparison.to_markdown())?;
         }
+        let comparison = comparison.unwrap_or_else(|| Comparison::new(&no_baseline, &results, sweep.launcher.noise));
+        let title = format!("Sweep {}", folder.file_name().unwrap_or_default().to_string_lossy());
+        write_atomically(staged(REPORT), Report::new(&comparison).to_html(&title))?;
+        sweep.append_history(&jobs)?;
 
-        let title = format!("Sweep {}", folder.path.file_name().unwrap_or_default().to_string_lossy());
-        write_atomically(&report, Report::new(&comparison).to_html(&title))?;
-        append_history(sweep, folder, &jobs)?;
-        Ok(Self { jobs, results, report: Some(report) })
+        FailedJob::write_all(folder, &failed)?;
+        replace_outputs(staging.path(), folder).map_err(Error::writing(folder))?;
+        if has_results {
+            // Again, so that each result names the file where it now is.
+            results = Results::read(folder)?;
+        }
+        let (has_baseline, fails_on_regression) = (sweep.launcher.baseline.is_some(), sweep.order.fail_on_regression);
+        Ok(Self { jobs, results, regressions, report: Some(folder.join(REPORT)), has_baseline, fails_on_regression })
     }
 }
 
-fn copy_counted(jobs: &[Job], into: &Path) -> std::io::Result<()> {
-    if into.exists() {
-        fs::remove_dir_all(into)?;
+/// Those that ran come first: they are the cause of any that did not.
+fn failed_jobs(jobs: &[Job]) -> Vec<FailedJob> {
+    let mut failed = Vec::from_iter(jobs.iter().filter(|job| !job.standing().is_success()));
+    failed.sort_by_key(|job| job.standing() == Standing::NotRun);
+    let reason = |job: &Job| match job.standing() {
+        Standing::Failed => job.evidence(),
+        Standing::NotRun => job.standing().to_string(),
+        standing => format!("{standing}: {}", job.evidence()),
+    };
+    let record = |job: &Job| {
+        let mut failed = FailedJob::new(&job.name, reason(job));
+        failed.has_results = job.counted().is_some();
+        failed
+    };
+    failed.into_iter().map(record).collect()
+}
+
+/// It has a fixed name, so that the next start removes what a killed one left.
+fn new_staging_folder(folder: &Path) -> io::Result<TempDir> {
+    unless_absent(fs::remove_dir_all(folder.join(STAGING)))?;
+    tempfile::Builder::new().prefix(STAGING).rand_bytes(0).tempdir_in(folder)
+}
+
+/// The results go first and come back last: without them, readers take the folder for a sweep that has not ended.
+fn replace_outputs(staging: &Path, folder: &Path) -> io::Result<()> {
+    unless_absent(fs::rename(folder.join(SWEEP_RESULTS), staging.join("earlier")))?;
+    for name in [ARRAY, MARKDOWN, REPORT, SWEEP_RESULTS] {
+        match staging.join(name) {
+            new if new.exists() => fs::rename(new, folder.join(name))?,
+            _ => unless_absent(fs::remove_file(folder.join(name)))?,
+        }
     }
+    Ok(())
+}
+
+fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+fn copy_counted(jobs: &[Job], into: &Path) -> io::Result<()> {
     fs::create_dir(into)?;
     for (job, run) in jobs.iter().filter_map(|job| Some((job, job.counted()?))) {
         let own = into.join(&job.name);
@@ -80,18 +149,4 @@ fn copy_counted(jobs: &[Job], into: &Path) -> std::io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Adds every run, also one that does not count: a slow node's number is what triage needs.
-pub(super) fn append_history(sweep: &Sweep<'_>, folder: &Folder, jobs: &[Job]) -> Result<(), Error> {
-    let path = sweep.history.clone().unwrap_or_else(|| folder.path.join("history.jsonl"));
-    let has_rows = fs::metadata(&path).is_ok_and(|file| file.len() > 0);
-    let earlier = if has_rows { History::read(&path, None)?.records } else { Vec::new() };
-    let known: HashSet<_> = earlier.iter().map(|row| (&row.run, &row.point, &row.metric)).collect();
-    let runs = jobs.iter().flat_map(|job| &job.runs).filter(|run| run.failure.is_none());
-    let mut commit_times = HashMap::new();
-    let mut rows: Vec<_> = runs.flat_map(|run| run.history(sweep.launcher, &mut commit_times)).collect();
-    rows.retain(|row| !known.contains(&(&row.run, &row.point, &row.metric)));
-    rows.sort_by(|a, b| a.time.cmp(&b.time));
-    Ok(history::append(&path, &rows)?)
 }

@@ -24,6 +24,7 @@ pub(super) struct Gate {
 #[derive(Debug)]
 pub(super) struct Level {
     pub concurrency: u32,
+    pub prompts: u64,
     pub step: Step,
     pub raw_file: Text,
 }
@@ -105,6 +106,7 @@ impl Client<'_> {
         scratch: &Text,
     ) -> Level {
         let bench = &self.recipe.bench;
+        let prompts = u64::from(concurrency) * u64::from(bench.num_prompts_factor.get());
         let raw_file = text![scratch, format!("/raw_conc{concurrency}.json")];
         let flags = self
             .module("sglang.bench_serving", "127.0.0.1")
@@ -113,11 +115,12 @@ impl Client<'_> {
             .flag("--random-output-len", output)
             .flag("--random-range-ratio", bench.random_range_ratio)
             .flag("--max-concurrency", concurrency)
-            .flag("--num-prompts", u64::from(concurrency) * u64::from(bench.num_prompts_factor.get()))
+            .flag("--num-prompts", prompts)
             .flag("--warmup-requests", concurrency)
             .words(argv!["--output-file", &raw_file]);
         Level {
             concurrency,
+            prompts,
             step: Step::new(format!("concurrency {concurrency}"), Place::Container(0), flags.0),
             raw_file,
         }

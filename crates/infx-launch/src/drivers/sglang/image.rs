@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use infx_source::{Diagnostic, Error, Findings};
+use infx_source::{Diagnostic, Error, Findings, WorkTree};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +74,7 @@ impl ImageRequest {
 
     /// The image for the recipe at this path. Only the recipe's `runtime.image` and its pin are read.
     pub fn choose(&self, recipe: impl AsRef<Path>) -> Result<NightlyImage, Error> {
-        Ok(self.choose_in(&Layers::load(Path::new(""), recipe.as_ref())?)?)
+        Ok(self.choose_in(&Layers::load(&WorkTree::new("."), &recipe.as_ref().to_string_lossy())?)?)
     }
 
     pub(super) fn choose_in(&self, layers: &Layers) -> Result<NightlyImage, Findings> {

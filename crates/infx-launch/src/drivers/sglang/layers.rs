@@ -1,47 +1,47 @@
 //! Reading a recipe together with those that it `extends`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use infx_source::yaml::{self, Document, Node};
-use infx_source::{Diagnostic, Error, Findings, Location, Source, read_source};
+use indexmap::IndexSet;
+use infx_source::yaml::{Document, Node, Value};
+use infx_source::{Diagnostic, Error, Files, Findings, Location};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 /// Far above real use. Without it, recipes that each name a parent twice would be read 2^n times.
 const MAX_LAYERS: usize = 64;
+const MISSING_FIELD: &str = "missing-field";
 
 /// A recipe after its ancestors, in the order in which they apply.
 #[derive(Debug, Default)]
 pub(super) struct Layers(Vec<Document>);
 
 impl Layers {
-    /// Reads `file`, which is relative to `root`.
-    pub(super) fn load(root: &Path, file: &Path) -> Result<Self, Error> {
+    pub(super) fn load(files: &dyn Files, path: &str) -> Result<Self, Error> {
         let mut layers = Self::default();
-        layers.add(root, file, &mut Vec::new())?;
+        layers.add(files, path, &mut Vec::new())?;
         Ok(layers)
     }
 
-    fn add(&mut self, root: &Path, file: &Path, descendants: &mut Vec<PathBuf>) -> Result<(), Error> {
-        let path = root.join(file);
-        let document = Document::parse(Source::new(file.to_string_lossy(), read_source(&path)?.text()))?;
-        let identity = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
-        let folder = if path.is_symlink() { identity.parent() } else { file.parent() }.unwrap_or(file).to_owned();
-        descendants.push(identity);
+    fn add(&mut self, files: &dyn Files, path: &str, descendants: &mut Vec<String>) -> Result<(), Error> {
+        let document = Document::parse(files.source(path)?)?;
+        // A recipe that is a link extends from the folder of its target.
+        let real_path = files.real_path(path);
+        descendants.push(real_path.clone());
         for parent in parents(document.root())? {
             let refuse = |rule, message: String| Findings::from(Diagnostic::error(rule, parent.location(), message));
-            let file = folder.join(parent.text());
-            let identity = fs::canonicalize(root.join(&file))
-                .map_err(|error| refuse("invalid-value", format!("cannot read {}: {error}", file.display())))?;
-            if descendants.contains(&identity) {
+            let path = files.real_path(&Path::new(&real_path).with_file_name(parent.text()).to_string_lossy());
+            if !files.exists(&path) {
+                return Err(refuse("extends-missing", format!("cannot read {path}: there is no such file")).into());
+            }
+            if descendants.contains(&path) {
                 return Err(refuse("extends-cycle", format!("`extends` forms a cycle at {}", parent.text())).into());
             }
             if self.0.len() + descendants.len() >= MAX_LAYERS {
                 return Err(refuse("limit-exceeded", format!("a recipe may have {MAX_LAYERS} layers at most")).into());
             }
-            self.add(root, &file, descendants)?;
+            self.add(files, &path, descendants)?;
         }
         descendants.pop();
         self.0.push(document);
@@ -53,23 +53,18 @@ impl Layers {
         if let [only] = self.0.as_slice() {
             return only.root().read();
         }
-        let place = self.locate(&[]);
-        let unwritable =
-            |error: serde_json::Error| Diagnostic::error("invalid-value", place.clone(), error.to_string());
-        let mut merged = Json::Null;
-        for layer in self.0.iter().filter(|layer| !layer.is_empty()) {
-            merge(&mut merged, serde_json::to_value(layer.root()).map_err(unwritable)?);
-        }
-        yaml::read(Source::new(place.file(), yaml::to_string(&merged).map_err(unwritable)?)).map_err(|of_merged| {
-            let is_gap = |finding: &Diagnostic| finding.rule == "missing-field";
-            let mut findings = Findings::new();
-            findings.extend(self.0.iter().flat_map(|layer| layer.root().verify::<T>()).filter(|it| !is_gap(it)));
-            let has_mistakes = !findings.is_empty();
-            for mut finding in of_merged.into_iter().filter(|finding| is_gap(finding) || !has_mistakes) {
-                finding.location = place.clone();
-                findings.push(finding);
-            }
-            findings.sorted()
+        let roots = Vec::from_iter(self.0.iter().filter(|layer| !layer.is_empty()).map(Document::root));
+        let mut replaced = Vec::new();
+        let merged = merge(&roots, &mut replaced);
+        // A layer may leave fields to the others, and a value that is replaced does no harm.
+        let counts = |finding: &Diagnostic| {
+            finding.rule != MISSING_FIELD && !replaced.iter().any(|value| contains(value, &finding.location))
+        };
+        roots.iter().flat_map(|root| root.verify::<T>()).filter(counts).collect::<Findings>().or_value(())?;
+        serde_json::from_value(merged).map_err(|error| {
+            let message = error.to_string();
+            let rule = if message.starts_with("missing field") { MISSING_FIELD } else { "invalid-value" };
+            Diagnostic::error(rule, self.locate(&[]), message).into()
         })
     }
 
@@ -89,11 +84,19 @@ fn parents(recipe: Node<'_>) -> Result<Vec<Node<'_>>, Findings> {
     }
 }
 
-fn merge(base: &mut Json, over: Json) {
-    match (base, over) {
-        (Json::Object(base), Json::Object(over)) => {
-            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Json::Null), value));
-        }
-        (base, over) => *base = over,
+/// Merges what the layers have at one place, earliest first, and adds the values that lose to `replaced`.
+fn merge(values: &[Node<'_>], replaced: &mut Vec<Location>) -> Json {
+    let maps = values.iter().rev().take_while(|value| value.value() == Value::Map).count();
+    let (lost, kept) = values.split_at(values.len().saturating_sub(maps.max(1)));
+    replaced.extend(lost.iter().map(|value| value.location()));
+    if maps == 0 {
+        return kept.first().and_then(|value| serde_json::to_value(value).ok()).unwrap_or_default();
     }
+    let keys: IndexSet<_> = kept.iter().flat_map(|map| map.entries()).map(|(key, _)| key.text()).collect();
+    let at = |key| Vec::from_iter(kept.iter().filter_map(|map| map.get(key)));
+    keys.into_iter().map(|key| (key, merge(&at(key), replaced))).collect()
+}
+
+fn contains(outer: &Location, inner: &Location) -> bool {
+    outer.file() == inner.file() && (outer.span().start..=outer.span().end).contains(&inner.span().start)
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::client::Level;
 use super::recipe::Method;
 use crate::run::Fault;
 
@@ -29,46 +30,33 @@ pub(super) fn accuracy(log: &str, method: Method) -> Option<f64> {
     scores.last()
 }
 
-/// One point of the sweep, under the names that result processing reads.
-#[derive(Debug, PartialEq, Serialize)]
-pub(super) struct Point<'a> {
-    max_concurrency: u32,
-    model_id: &'a str,
+/// One point of the sweep. It is read under `bench_serving`'s names, and written under those of result processing.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Point {
+    max_concurrency: Option<u32>,
+    #[serde(skip_deserializing)]
+    model_id: String,
+    #[serde(rename(deserialize = "total_throughput"))]
     total_token_throughput: f64,
     output_throughput: f64,
     median_ttft_ms: f64,
     median_tpot_ms: f64,
+    #[serde(rename(deserialize = "median_e2e_latency_ms"))]
     median_e2el_ms: f64,
-}
-
-#[derive(Deserialize)]
-struct RawPoint {
-    max_concurrency: Option<u32>,
+    // The judgement of a result needs both counts, and `bench_serving` does not say how many requests it sent.
+    #[serde(skip_deserializing)]
+    num_prompts: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
     completed: Option<u64>,
-    total_throughput: f64,
-    output_throughput: f64,
-    median_ttft_ms: f64,
-    median_tpot_ms: f64,
-    median_e2e_latency_ms: f64,
 }
 
-impl<'a> Point<'a> {
+impl Point {
     /// Reads the last line of the load generator's output file, to which it appends.
-    pub(super) fn read(raw: &str, concurrency: u32, model_id: &'a str) -> Result<Self, String> {
-        let line = raw.lines().rfind(|line| !line.trim().is_empty()).ok_or("it is empty")?;
-        let raw: RawPoint = crate::job::from_python_json(line).map_err(|error| error.to_string())?;
-        if raw.completed == Some(0) {
-            return Err("no request completed".into());
-        }
-        Ok(Self {
-            max_concurrency: raw.max_concurrency.unwrap_or(concurrency),
-            model_id,
-            total_token_throughput: raw.total_throughput,
-            output_throughput: raw.output_throughput,
-            median_ttft_ms: raw.median_ttft_ms,
-            median_tpot_ms: raw.median_tpot_ms,
-            median_e2el_ms: raw.median_e2e_latency_ms,
-        })
+    pub(super) fn read(raw: &str, level: &Level, model_id: &str) -> serde_json::Result<Self> {
+        let line = raw.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+        let point: Self = infx_results::parse_json(line)?;
+        let max_concurrency = point.max_concurrency.or(Some(level.concurrency));
+        Ok(Self { max_concurrency, model_id: model_id.to_owned(), num_prompts: level.prompts, ..point })
     }
 
     pub(super) fn write(&self, file: &Path) -> Result<(), Fault> {
@@ -80,6 +68,7 @@ impl<'a> Point<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::plan::step::{Place, Step};
 
     #[test]
     fn blank_text_fails_the_probe() {
@@ -102,9 +91,11 @@ mod tests {
         let line = r#"{"request_rate": Infinity, "max_concurrency": null, "completed": 4, "total_throughput": 9.5,
             "output_throughput": 4, "median_ttft_ms": 3, "median_tpot_ms": 2, "median_e2e_latency_ms": 7}"#
             .replace('\n', "");
-        let point = Point::read(&format!("{{\"older\": 1}}\n{line}\n\n"), 8, "/otter").unwrap();
-        assert_eq!((point.max_concurrency, point.total_token_throughput, point.median_e2el_ms), (8, 9.5, 7.0));
-        assert_eq!(Point::read(&line.replace("ted\": 4", "ted\": 0"), 8, "").unwrap_err(), "no request completed");
-        assert!(Point::read(&line[..40], 8, "").is_err());
+        let step = Step::new("concurrency 8", Place::Login, Vec::new());
+        let level = Level { concurrency: 8, prompts: 16, step, raw_file: "raw.json".into() };
+        let point = Point::read(&format!("{{\"older\": 1}}\n{line}\n\n"), &level, "/otter").unwrap();
+        assert_eq!((point.max_concurrency, point.total_token_throughput, point.median_e2el_ms), (Some(8), 9.5, 7.0));
+        assert_eq!((point.completed, point.num_prompts), (Some(4), 16));
+        assert!(Point::read(&line[..40], &level, "").is_err());
     }
 }

@@ -1,7 +1,6 @@
 //! Planning a leg: from its recipe to every command.
 
 use std::num::NonZeroU16;
-use std::path::Path;
 use std::time::Duration;
 
 use indexmap::IndexSet;
@@ -78,7 +77,7 @@ impl ResultNames {
 pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result<(Outline, PdDriver), PlanError> {
     let job = planner.job;
     let file = job.config_file().ok_or(JobError::Missing(vec!["CONFIG_FILE"]))?;
-    let layers = Layers::load(planner.workspace, Path::new(file))?;
+    let layers = Layers::load(planner.files, file)?;
     let recipe: Recipe = layers.read()?;
     refuse_two_backends(&recipe, &layers)?;
     apply_workflow_options(planner)?;

@@ -46,8 +46,8 @@ impl Driver for PdDriver {
         // Listing the folder makes NFS drop a cached "no such file".
         let _ = fs::read_dir(session.fill(&self.scratch.folder)?).map(Iterator::count);
         for level in &self.sweep {
-            let Ok(raw) = fs::read_to_string(session.fill(&level.raw_file)?) else { continue };
-            match Point::read(&raw, level.concurrency, &model) {
+            let Ok(raw) = infx_source::read_source(session.fill(&level.raw_file)?) else { continue };
+            match Point::read(raw.text(), level, &model) {
                 Ok(point) => point.write(&session.plan.results.join(self.names.at(level.concurrency)))?,
                 Err(why) => session.warn(format!("the output of `{}` is unusable: {why}", level.step.label)),
             }

@@ -1,10 +1,11 @@
 //! Changing an srt-slurm recipe by its structure, so that no edit depends on its layout or misses in silence.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use indexmap::IndexMap;
-use infx_source::yaml::{self, Document, Node, Value};
+use infx_source::yaml::{self, Document, Node, Plain, Value};
 use infx_source::{Findings, Source};
+use serde::{Serialize, Serializer};
 
 /// A route's step that stands for every key of a mapping.
 const ANY_KEY: &str = "*";
@@ -127,34 +128,24 @@ impl Tree {
     fn is_null(&self) -> bool {
         matches!(self, Self::Scalar { text, is_plain: true } if text == "null")
     }
+}
 
-    /// Writes what follows a key's colon or a list's dash.
-    fn write(&self, out: &mut String, indent: usize) -> fmt::Result {
+impl Serialize for Tree {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Scalar { text, is_plain } => write!(out, " {}", spelt(text, *is_plain)),
-            Self::List(items) if items.is_empty() => write!(out, " []"),
-            Self::Map(entries) if entries.is_empty() => write!(out, " {{}}"),
-            Self::List(items) => items.iter().try_for_each(|item| {
-                write!(out, "\n{:indent$}-", "")?;
-                item.write(out, indent + 2)
-            }),
-            Self::Map(entries) => entries.iter().try_for_each(|(key, entry)| {
-                write!(out, "\n{:indent$}{}:", "", spelt(key, entry.is_key_plain))?;
-                entry.value.write(out, indent + 2)
-            }),
+            Self::Scalar { text, is_plain: true } => Plain(text).serialize(serializer),
+            Self::Scalar { text, .. } => text.serialize(serializer),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Map(entries) => serializer.collect_map(entries.iter().map(|(key, Entry { is_key_plain, value })| {
+                (Self::Scalar { text: key.clone(), is_plain: *is_key_plain }, value)
+            })),
         }
     }
 }
 
-fn spelt(text: &str, is_plain: bool) -> String {
-    if is_plain && !text.contains('\n') { text.to_owned() } else { yaml::quote(text) }
-}
-
 impl fmt::Display for Tree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::new();
-        self.write(&mut text, 0)?;
-        writeln!(f, "{}", text.trim_start())
+        f.write_str(&yaml::to_string(self).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -173,8 +164,7 @@ mod tests {
     fn values_keep_their_spelling() {
         let recipe = parse("a: &a {1: 1e-5, '2': '4:00:00', z: on}\nb:\n  <<: *a\n  z: [[], ~]\nc: |\n  x\n  y\nc2:\n");
         let shared = "  1: 1e-5\n  \"2\": \"4:00:00\"\n";
-        let expected =
-            format!("a:\n{shared}  z: on\nb:\n{shared}  z:\n    - []\n    - null\nc: \"x\\ny\\n\"\nc2: null\n");
+        let expected = format!("a:\n{shared}  z: on\nb:\n{shared}  z:\n  - []\n  - null\nc: |\n  x\n  y\nc2: null\n");
         assert_eq!(recipe.to_string(), expected);
     }
 
