@@ -5,6 +5,7 @@ mod progress;
 mod run;
 mod run_args;
 mod save;
+mod session;
 mod sim;
 mod values;
 

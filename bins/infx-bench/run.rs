@@ -1,31 +1,27 @@
 //! `infx-bench run`: from flags to a benchmark, and from its report to an exit code.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, OnceLock};
-use std::thread;
-use std::time::Instant;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{anyhow, bail, ensure};
 use infx_bench::Benchmark;
 use infx_bench::protocol::Api;
 use infx_bench::report::{Report, Status};
 use infx_bench::stats::{Goodput, Metric};
-use infx_bench::tokenizer::{Hub, Tokenizer, TokenizerError};
-use infx_bench::transport::{ConnectionMode, Control, Endpoint, Options, Stop};
-use infx_bench::workload::{Framing, RandomWorkload, Request};
+use infx_bench::tokenizer::{Tokenizer, TokenizerError};
+use infx_bench::transport::{ConnectionMode, Endpoint, Options};
+use infx_bench::workload::{Framing, RandomWorkload};
 use infx_tools::{Outcome, output};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use crate::progress::{self, Display};
 use crate::run_args::{RunArgs, Server};
 use crate::save::Files;
+use crate::session::{self, Signal};
 use crate::values::number_in;
 
 /// As with InferenceX's client, whatever goes wrong once the flags have parsed exits with 1.
 pub(crate) fn run(args: &RunArgs) -> Outcome {
     try_run(args).unwrap_or_else(|error| {
-        output::error(format_args!("{error:#}"));
+        session::report_error(&error);
         Outcome::Failed
     })
 }
@@ -34,11 +30,13 @@ fn try_run(args: &RunArgs) -> anyhow::Result<Outcome> {
     let (workload, benchmark, metrics) = (workload(args)?, benchmark(args)?, metrics(&args.results.percentile_metrics));
     let files = Files::check(args, &metrics)?;
     let tokenizer = load_tokenizer(args.prompts.tokenizer.as_ref().unwrap_or(&args.server.model))?;
-    let requests = make_requests(&workload, &tokenizer)?;
+    if !tokenizer.is_fast() {
+        output::note("this tokenizer has no fast path, so the prompts take longer to make");
+    }
 
-    let (control, signal) = watch_signals()?;
+    let (control, signal) = Signal::watch()?;
     let mut display = Display::new(args);
-    let report = benchmark.run(requests, &tokenizer, &control, |progress| display.show(progress))?;
+    let report = benchmark.run_workload(&workload, &tokenizer, &control, |progress| display.show(progress))?;
     drop(display);
 
     // The files come first: they are what a closed terminal must not lose.
@@ -48,16 +46,17 @@ fn try_run(args: &RunArgs) -> anyhow::Result<Outcome> {
     }
     progress::summarise(&report.details);
     saved?;
-    Ok(conclude(&report, signal.get().copied()))
+    Ok(conclude(&report, &signal))
 }
 
 pub(crate) fn load_tokenizer(name: &str) -> Result<Tokenizer, TokenizerError> {
-    Tokenizer::load(name, &Hub::from_lookup(|variable| std::env::var(variable).ok()))
+    Tokenizer::load(name, &session::hub())
 }
 
 fn workload(RunArgs { prompts, load, .. }: &RunArgs) -> anyhow::Result<RandomWorkload> {
     let mut workload = RandomWorkload::default();
-    workload.num_prompts = prompts.num_prompts;
+    workload.num_prompts = prompts.num_prompts.unwrap_or(workload.num_prompts);
+    workload.endless = prompts.num_prompts.is_none() && load.duration.is_some();
     workload.input_len = prompts.random_input_len;
     workload.output_len = prompts.random_output_len;
     workload.range_ratio = prompts.random_range_ratio;
@@ -73,22 +72,11 @@ fn workload(RunArgs { prompts, load, .. }: &RunArgs) -> anyhow::Result<RandomWor
     workload.burstiness = load.burstiness;
     workload.lora_modules.clone_from(&prompts.lora_modules);
     workload.validate()?;
+    ensure!(
+        !workload.endless || load.request_rate.is_finite() || load.max_concurrency.is_some_and(|cap| cap > 0),
+        "--duration needs --max-concurrency, --request-rate or --num-prompts, or it would send without limit"
+    );
     Ok(workload)
-}
-
-fn make_requests(workload: &RandomWorkload, tokenizer: &Tokenizer) -> anyhow::Result<Vec<Request>> {
-    if !tokenizer.is_fast() {
-        output::note("this tokenizer has no fast path, so the prompts take longer to make");
-    }
-    let started = Instant::now();
-    let requests = workload.generate(tokenizer)?;
-    let tokens: usize = requests.iter().map(|request| request.input_len).sum();
-    output::status(format_args!(
-        "Made {} prompts, {tokens} tokens in all, in {:.1?}",
-        requests.len(),
-        started.elapsed()
-    ));
-    Ok(requests)
 }
 
 fn benchmark(RunArgs { server, prompts, load, results, .. }: &RunArgs) -> anyhow::Result<Benchmark> {
@@ -105,6 +93,7 @@ fn benchmark(RunArgs { server, prompts, load, results, .. }: &RunArgs) -> anyhow
     benchmark.body.logprobs = prompts.logprobs;
     benchmark.body.ignore_eos = prompts.ignore_eos;
     benchmark.warm_ups = load.num_warmups as usize;
+    benchmark.duration = load.duration;
     benchmark.profile = server.profile;
     benchmark.wait_ready = server.wait_ready;
     benchmark.server_pid = server.server_pid;
@@ -124,11 +113,7 @@ fn endpoint(server: &Server) -> anyhow::Result<Endpoint> {
         (None, Ok(address)) => format!("http://[{address}]:{}", server.port),
         (None, Err(_)) => format!("http://{}:{}", server.host, server.port),
     };
-    let endpoint = Endpoint::new(&base_url, server.endpoint.as_deref().unwrap_or(usual_path), api)?;
-    match std::env::var("OPENAI_API_KEY") {
-        Ok(key) => endpoint.with_api_key(&key).context("cannot use OPENAI_API_KEY"),
-        Err(_) => Ok(endpoint),
-    }
+    session::endpoint(&base_url, server.endpoint.as_deref().unwrap_or(usual_path), api)
 }
 
 fn metrics(list: &str) -> Vec<Metric> {
@@ -164,21 +149,7 @@ fn goodput(pairs: &[String]) -> anyhow::Result<Goodput> {
     Ok(goodput)
 }
 
-/// Stops the run at the first SIGINT or SIGTERM, and remembers which it was.
-fn watch_signals() -> anyhow::Result<(Arc<Control>, Arc<OnceLock<i32>>)> {
-    let mut signals = Signals::new([SIGINT, SIGTERM]).context("cannot watch for signals")?;
-    let (control, received) = (Arc::new(Control::default()), Arc::new(OnceLock::new()));
-    let shared = (Arc::clone(&control), Arc::clone(&received));
-    thread::spawn(move || {
-        for signal in &mut signals {
-            received.get_or_init(|| signal);
-            control.stop(Stop::Interrupted);
-        }
-    });
-    Ok(shared)
-}
-
-fn conclude(report: &Report, signal: Option<i32>) -> Outcome {
+fn conclude(report: &Report, signal: &Signal) -> Outcome {
     let outcome = report.outcome;
     let tally = format!("{}/{} completed", outcome.completed, outcome.requested);
     match (&report.details.stopped, outcome.status) {
@@ -190,5 +161,5 @@ fn conclude(report: &Report, signal: Option<i32>) -> Outcome {
             100.0 * outcome.max_failure_rate,
         )),
     }
-    signal.and_then(|signal| u8::try_from(128 + signal).ok()).map_or(Outcome::Failed, Outcome::Code)
+    signal.failure()
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, value_parser};
+use infx_bench::workload::RandomWorkload;
 use serde::Serialize;
 
 use crate::values::{positive_seconds, seconds};
@@ -94,9 +95,10 @@ pub(crate) struct Prompts {
     /// The kind of prompts
     #[arg(long, value_name = "NAME", default_value = "random", value_parser = ["random"])]
     pub dataset_name: String,
-    /// How many requests to measure
-    #[arg(long, value_name = "N", default_value_t = 1000)]
-    pub num_prompts: usize,
+    /// How many requests to measure [default: 1000, or no limit with --duration]
+    #[arg(long, value_name = "N")]
+    #[serde(serialize_with = "or_default_prompts")]
+    pub num_prompts: Option<usize>,
     /// The most tokens in a prompt
     #[arg(long, value_name = "N", default_value_t = 1024)]
     pub random_input_len: usize,
@@ -156,6 +158,10 @@ pub(crate) struct Load {
     /// The gamma shape of the gaps between requests: 1 is Poisson, less is burstier
     #[arg(long, value_name = "X", default_value_t = 1.0)]
     pub burstiness: f64,
+    /// Stop sending after this long, and let the requests in flight finish
+    #[arg(long, value_name = "SECONDS", value_parser = positive_seconds)]
+    #[serde(skip)]
+    pub duration: Option<Duration>,
     /// Copies of the first request to send, and discard, before measuring
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=10_000_000))]
     pub num_warmups: u32,
@@ -228,6 +234,10 @@ struct WithoutEffect {
     hf_split: Option<String>,
     #[arg(long, hide = true)]
     hf_output_len: Option<i64>,
+}
+
+fn or_default_prompts<S: serde::Serializer>(count: &Option<usize>, serializer: S) -> Result<S::Ok, S::Error> {
+    count.unwrap_or(RandomWorkload::default().num_prompts).serialize(serializer)
 }
 
 /// vLLM's argument parser takes an underscore for any hyphen in a flag's name, and scripts rely on it.

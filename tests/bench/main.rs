@@ -8,9 +8,12 @@ mod support;
 mod captures;
 mod client;
 mod connections;
+mod doubts;
+mod duration;
 mod faults;
 mod flags;
 mod https;
+mod independent;
 mod library;
 mod llama;
 mod pacing;
@@ -118,6 +121,11 @@ impl Finished {
     #[track_caller]
     fn says(self, text: &str) -> Self {
         Self { ran: self.ran.says(text), ..self }
+    }
+
+    #[track_caller]
+    fn reports(self, text: &str) -> Self {
+        Self { ran: self.ran.reports(text), ..self }
     }
 
     #[track_caller]

@@ -52,7 +52,10 @@ fn a_profiler_that_is_off_is_a_warning() {
         "/v1/completions" => stream.write_all(crate::scripted::good_response().as_bytes()),
         _ => stream.write_all(response("404 Not Found", "").as_bytes()),
     });
-    Run::against(&server.url, "--profile").finish().exits(0).says("/start_profile failed: status 404");
+    Run::against(&server.url, "--profile")
+        .finish()
+        .exits(0)
+        .says("/start_profile failed: /start_profile answered with status 404");
 }
 
 #[test]

@@ -35,7 +35,10 @@
 //! ```
 
 mod benchmark;
+mod hub;
+mod json;
 mod net;
+mod parallel;
 pub mod protocol;
 pub mod report;
 mod server;
@@ -45,13 +48,13 @@ pub mod tokenizer;
 pub mod transport;
 pub mod workload;
 
-pub use benchmark::{Benchmark, Progress};
+pub use benchmark::{Benchmark, BenchmarkError, Progress};
 
 /// The parsers, for this workspace's tests and fuzzer. They are not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::protocol::parser::ReplyParser;
     pub use crate::protocol::prometheus::{Sample, samples};
-    pub use crate::protocol::reply::ReplyParser;
     pub use crate::protocol::sse::{SseItem, SseParser};
     pub use crate::server::Reading;
 }

@@ -23,6 +23,10 @@ impl Clock {
         whole_micros(self.origin.elapsed())
     }
 
+    pub(crate) fn started(&self) -> (Instant, SystemTime) {
+        (self.origin, self.wall_origin)
+    }
+
     /// Follows the wall clock if it has been set. Packets are stamped with the wall clock.
     pub(crate) fn synchronise(&mut self) {
         for _ in 0..8 {

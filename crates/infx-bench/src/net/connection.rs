@@ -1,6 +1,6 @@
 //! A non-blocking TCP connection, with or without TLS.
 
-use std::io::{self, BufRead, ErrorKind, Write};
+use std::io::{self, BufRead, ErrorKind, IoSlice, Write};
 use std::time::SystemTime;
 
 use mio::net::TcpStream;
@@ -58,16 +58,21 @@ impl Connection {
     /// Writes as much of `bytes` as fits, and returns how much that was. TLS may hold some back: call
     /// again, if only with no bytes, whenever the socket is writable.
     pub(crate) fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_vectored(&mut [IoSlice::new(bytes)])
+    }
+
+    /// [`write`](Self::write) for bytes that lie in many places.
+    pub(crate) fn write_vectored(&mut self, mut slices: &mut [IoSlice<'_>]) -> io::Result<usize> {
         let mut written = 0;
-        while self.flush()? && written < bytes.len() {
+        IoSlice::advance_slices(&mut slices, 0);
+        while self.flush()? && !slices.is_empty() {
             let attempt = match &mut self.tls {
-                Some(tls) => tls.writer().write(&bytes[written..]),
-                None => self.stream.write(&bytes[written..]),
+                Some(tls) => tls.writer().write_vectored(slices),
+                None => self.stream.write_vectored(slices),
             };
-            match unless_blocked(attempt)? {
-                None | Some(0) => break,
-                Some(count) => written += count,
-            }
+            let Some(count @ 1..) = unless_blocked(attempt)? else { break };
+            written += count;
+            IoSlice::advance_slices(&mut slices, count);
         }
         Ok(written)
     }

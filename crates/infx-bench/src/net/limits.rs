@@ -1,4 +1,4 @@
-//! What the operating system allows: open files and local ports.
+//! What the operating system allows: open files, local ports and memory.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -19,4 +19,14 @@ pub(crate) fn local_ports() -> Option<u64> {
     let mut ends = range.split_whitespace().map(str::parse::<u64>);
     let (first, last) = (ends.next()?.ok()?, ends.next()?.ok()?);
     (last + 1).checked_sub(first)
+}
+
+/// The most memory that this process could have, where the system tells.
+pub(crate) fn memory() -> Option<u64> {
+    #[cfg(target_os = "linux")]
+    let installed = Some(rustix::system::sysinfo()).map(|info| info.totalram * u64::from(info.mem_unit));
+    #[cfg(not(target_os = "linux"))]
+    let installed = None;
+    let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    [installed, container, getrlimit(Resource::As).current].into_iter().flatten().min()
 }

@@ -9,7 +9,7 @@ use super::Connection;
 
 const EVENTS_PER_WAIT: usize = 256;
 const MILLISECOND: Duration = Duration::from_millis(1);
-const LONGEST_NAP: Duration = Duration::from_micros(250);
+const LONGEST_SLEEP: Duration = Duration::from_micros(250);
 
 /// A socket that needs attention. It is reported again only when something new happens.
 #[derive(Clone, Copy, Debug)]
@@ -41,10 +41,10 @@ impl Poller {
 
     /// Replaces `ready` with the sockets that need attention. May return before `timeout` with none.
     pub(crate) fn wait(&mut self, timeout: Duration, ready: &mut Vec<Ready>) -> io::Result<()> {
-        // epoll rounds up to whole milliseconds, so the last one is slept away in short naps.
+        // epoll rounds up to whole milliseconds, so the last one is spent in short sleeps.
         self.poll_into(Duration::new(timeout.as_secs(), timeout.subsec_millis() * 1_000_000), ready)?;
         if ready.is_empty() && !timeout.is_zero() && timeout < MILLISECOND {
-            std::thread::sleep(timeout.min(LONGEST_NAP));
+            std::thread::sleep(timeout.min(LONGEST_SLEEP));
         }
         Ok(())
     }

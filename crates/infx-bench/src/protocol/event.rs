@@ -24,6 +24,12 @@ pub(super) struct Event<'a> {
 pub(super) struct Usage {
     pub(super) prompt_tokens: Option<u32>,
     pub(super) completion_tokens: Option<u32>,
+    pub(super) prompt_tokens_details: Option<PromptDetails>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) struct PromptDetails {
+    pub(super) cached_tokens: Option<u32>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -27,6 +27,8 @@ pub enum FailureKind {
     Cancelled,
     /// The run ended before the request was sent.
     NotSent,
+    /// The stream went on far past the tokens that were asked for.
+    Overrun,
 }
 
 /// Why a request failed.

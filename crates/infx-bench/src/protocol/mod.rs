@@ -5,16 +5,17 @@ mod body;
 mod event;
 mod failure;
 mod http;
+pub(crate) mod parser;
 pub(crate) mod prometheus;
-pub(crate) mod reply;
+mod reply;
 mod request;
 pub(crate) mod sse;
 
 pub(crate) use body::BodyDecoder;
 pub use failure::{Failure, FailureKind};
 pub(crate) use http::{Head, HeadBuffer, HttpError, MAX_HEADERS, Part, ResponseParser, has_word, header};
+pub(crate) use parser::ReplyParser;
 pub use reply::Reply;
-pub(crate) use reply::ReplyParser;
 pub use request::{Api, BodyTemplate};
 
 /// How the simulated server names itself, in its `Server` header and as its `system_fingerprint`.

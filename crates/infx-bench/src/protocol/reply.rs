@@ -1,15 +1,11 @@
-//! From the bytes of a streamed reply, and when they came, to its tokens and their times.
+//! What a server answered: its tokens and their times.
 
 use std::time::Duration;
 
-use super::event::{self, Choice, Event, Pattern};
-use super::sse::{EventType, SseItem, SseParser};
-use super::{Api, Failure, FailureKind, Head, Part, ResponseParser, SIMULATOR_NAME};
+use super::Failure;
 
-const MAX_KEPT_BYTES: usize = 16 * 1024;
-const QUOTED_BYTES: usize = 200;
-/// The finish reasons with which vLLM and SGLang give a request up.
-const GIVEN_UP: [&str; 2] = ["abort", "error"];
+/// Events closer together than this were delivered together: no model generates so fast.
+const SAME_DELIVERY: Duration = Duration::from_micros(50);
 
 /// What the server answered. Times count from when the request was sent.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +30,23 @@ pub struct Reply {
     pub text: String,
     /// Whether the simulated server answered.
     pub simulated: bool,
+    /// The prompt tokens that the server says it took from its cache.
+    pub(crate) cached_tokens: Option<u32>,
+    /// When the first and the last event with something visible in them came.
+    pub(crate) visible: Option<(Duration, Duration)>,
+    /// The status, the reason phrase and the body of a response that was not 200.
+    pub(crate) refusal: Option<Box<Refusal>>,
+    text_bytes: usize,
+    /// The bytes of text that came with the first text.
+    first_delivery_bytes: usize,
+}
+
+/// A response whose status is not 200.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Refusal {
+    pub(crate) status: u16,
+    pub(crate) reason: String,
+    pub(crate) body: String,
 }
 
 impl Reply {
@@ -47,301 +60,51 @@ impl Reply {
         self.gaps_micros.len() + usize::from(self.first_token.is_some())
     }
 
+    /// How many of the reply's `tokens` came at once at its start. Where events hold several, their text tells.
+    pub(crate) fn tokens_in_first_delivery(&self, tokens: usize) -> f64 {
+        if tokens > self.token_events() && self.text_bytes > 0 {
+            return (tokens as f64 * self.first_delivery_bytes as f64 / self.text_bytes as f64).max(1.0);
+        }
+        let together = self.gaps_micros.iter().take_while(|&&gap| u128::from(gap) <= SAME_DELIVERY.as_micros());
+        (1 + together.count()).min(tokens) as f64
+    }
+
+    /// Notes an event that held tokens, with this many bytes of them visible.
     #[inline]
-    fn add_token_event(&mut self, at: Duration) {
+    pub(super) fn add_token_event(&mut self, at: Duration, bytes: usize) {
         match self.last_token.replace(at) {
             Some(last) if last == at => self.gaps_micros.push(0),
             Some(last) => self.gaps_micros.push(u32::try_from(at.saturating_sub(last).as_micros()).unwrap_or(u32::MAX)),
             None => self.first_token = Some(at),
         }
-    }
-}
-
-/// Turns an HTTP response that holds an event stream into a [`Reply`].
-#[derive(Debug)]
-pub struct ReplyParser {
-    http: ResponseParser,
-    status: Status,
-    sse: SseParser,
-    stream: Stream,
-}
-
-#[derive(Debug)]
-enum Status {
-    Awaited,
-    Ok { keep_alive: bool },
-    Refused(Box<Head>),
-    Malformed,
-}
-
-impl ReplyParser {
-    /// A parser for one reply of this API.
-    pub fn new(api: Api) -> Self {
-        let stream = Stream { api, ..Stream::default() };
-        Self { http: ResponseParser::default(), status: Status::Awaited, sse: SseParser::default(), stream }
-    }
-
-    /// Keeps the generated text even if the server counts its tokens.
-    #[must_use]
-    pub fn keep_text(mut self, keep: bool) -> Self {
-        self.stream.keep_text = keep;
-        self
-    }
-
-    /// Reads the next bytes of the response, which came `at` this long after the request was sent.
-    pub fn feed(&mut self, mut input: &[u8], at: Duration) {
-        while !matches!(self.status, Status::Malformed) {
-            match self.http.next(&mut input) {
-                Ok(Some(Part::Body(bytes))) => match self.status {
-                    Status::Refused(_) => self.stream.keep(bytes),
-                    _ => self.sse.feed_typed(bytes, |event_type, item| self.stream.take(event_type, item, at)),
-                },
-                Ok(Some(Part::Head(head))) => self.take_head(head),
-                Ok(None) => break,
-                Err(error) => {
-                    self.stream.fail(FailureKind::Malformed, error);
-                    self.status = Status::Malformed;
-                }
+        if bytes > 0 {
+            let (first, last) = self.visible.unwrap_or((at, at));
+            if self.first_delivery_bytes == self.text_bytes && at <= last + SAME_DELIVERY {
+                self.first_delivery_bytes += bytes;
             }
+            self.text_bytes += bytes;
+            self.visible = Some((first, at));
         }
     }
 
-    /// Whether more bytes would change nothing.
-    pub fn is_over(&self) -> bool {
-        self.http.is_complete() || self.stream.reply.failure.is_some()
-    }
-
-    /// Whether the connection may carry another request.
-    pub fn leaves_connection_usable(&self) -> bool {
-        self.http.is_complete()
-            && match &self.status {
-                Status::Ok { keep_alive } => *keep_alive,
-                Status::Refused(head) => head.keep_alive,
-                Status::Awaited | Status::Malformed => false,
-            }
-    }
-
-    /// When the last token so far came.
-    pub(crate) fn last_token(&self) -> Option<Duration> {
-        self.stream.reply.last_token
-    }
-
-    /// The reply, once it [is over](Self::is_over) or the server has closed the connection.
-    pub fn finish(self) -> Reply {
-        let cut = match self.status {
-            _ if self.http.is_complete() || self.http.ends_at_close() => None,
-            Status::Awaited => Some("the server closed the connection without a reply"),
-            _ => Some("truncated: the connection closed in the middle of the reply"),
-        };
-        self.conclude(cut.map(|message| Failure::new(FailureKind::Truncated, message)))
-    }
-
-    /// The reply, when reading had to stop because of `cause`. What the server said itself, an error
-    /// or `[DONE]`, counts for more.
-    pub fn abort(self, cause: Failure) -> Reply {
-        self.conclude(Some(cause))
-    }
-
-    fn take_head(&mut self, head: Head) {
-        self.stream.reply.simulated = head.server == SIMULATOR_NAME;
-        self.status = match head.status {
-            200 => Status::Ok { keep_alive: head.keep_alive },
-            _ => Status::Refused(Box::new(head)),
-        };
-    }
-
-    fn conclude(self, cut: Option<Failure>) -> Reply {
-        let Self { status, sse, mut stream, .. } = self;
-        sse.finish(|item| stream.take(EventType::Message, item, Duration::ZERO));
-        if let Status::Refused(head) = status {
-            let message = refusal(&head, &event::decode(&stream.kept));
-            stream.fail(FailureKind::Status, message);
-        }
-        stream.conclude(cut)
-    }
-}
-
-fn refusal(head: &Head, body: &str) -> String {
-    let status = format!("HTTP {} {}", head.status, head.reason);
-    match (&head.location, body.trim()) {
-        (Some(location), _) => format!("{}: redirects are not followed; use {location}", status.trim_end()),
-        (None, "") => status.trim_end().to_owned(),
-        (None, body) => format!("{}: {body}", status.trim_end()),
-    }
-}
-
-/// What the events have said so far.
-#[derive(Debug, Default)]
-struct Stream {
-    api: Api,
-    keep_text: bool,
-    reply: Reply,
-    pattern: Pattern,
-    escaped_text: Vec<u8>,
-    /// The body of a refusal, or the lines that were not events.
-    kept: Vec<u8>,
-    /// When an event with a finish reason and no text came. It may hold an invisible last token.
-    closed_at: Option<Duration>,
-    /// Usage beside several tokens is a running count, and does not show that the stream ended.
-    usages_beside_tokens: u32,
-    usage_alone: bool,
-    done: bool,
-}
-
-impl Stream {
-    #[inline]
-    fn take(&mut self, event_type: EventType, item: SseItem<'_>, at: Duration) {
-        if self.done || self.reply.failure.is_some() {
+    /// An empty event may be a special token, or mere padding. It is padding if there are more events than
+    /// `tokens`, and must then set neither the first token's time nor the last's.
+    pub(super) fn drop_padding(&mut self, tokens: usize) {
+        let (Some((first_text, last_text)), Some(mut first), Some(mut last)) =
+            (self.visible, self.first_token, self.last_token)
+        else {
             return;
-        }
-        match item {
-            SseItem::Data(data) if event_type == EventType::Error => self.take_error(&event::decode(data)),
-            SseItem::Data(data) => match self.pattern.text_of(data) {
-                Some(text) => {
-                    self.escaped_text.extend_from_slice(text);
-                    self.reply.add_token_event(at);
-                }
-                None => self.parse(event_type, &event::decode(data), at),
-            },
-            SseItem::Stray(line) => self.keep(line),
-            SseItem::TooLong => self.fail(FailureKind::Malformed, "an event is longer than 64 MiB"),
-        }
-    }
-
-    fn take_error(&mut self, data: &str) {
-        let message = serde_json::from_str::<Event<'_>>(data).ok().and_then(|event| event.error());
-        self.fail(FailureKind::StreamError, message.as_deref().unwrap_or(data));
-    }
-
-    fn parse(&mut self, event_type: EventType, data: &str, at: Duration) {
-        match data.trim() {
-            "" => {}
-            "[DONE]" => self.done = true,
-            _ => match serde_json::from_str(data) {
-                Ok(event) => self.take_event(&event, data, at),
-                // A keep-alive such as `event: ping` may hold anything.
-                Err(_) if event_type == EventType::Other => {}
-                Err(error) => {
-                    self.fail(FailureKind::Malformed, format_args!("unreadable event ({error}): {}", quote(data)));
-                }
-            },
-        }
-    }
-
-    fn take_event(&mut self, event: &Event<'_>, data: &str, at: Duration) {
-        if let Some(message) = event.error() {
-            return self.fail(FailureKind::StreamError, message);
-        }
-        self.reply.simulated |= event.is_simulated();
-        let choice = event.first_choice();
-        let held_tokens = choice.is_some_and(|choice| self.take_choice(choice, at));
-        if let Some(usage) = event.usage {
-            self.reply.output_tokens = usage.completion_tokens.or(self.reply.output_tokens);
-            self.reply.prompt_tokens = usage.prompt_tokens.or(self.reply.prompt_tokens);
-            self.usages_beside_tokens = self.usages_beside_tokens.saturating_add(held_tokens.into());
-            self.usage_alone |= choice.is_none();
-        } else if let Some(choice) = choice.filter(|choice| choice.finish_reason().is_none()) {
-            let mut texts = choice.texts().filter(|text| !text.is_empty());
-            if let (Some(text), None) = (texts.next(), texts.next()) {
-                self.pattern.learn(data, text);
-            }
-        }
-    }
-
-    /// Returns whether the choice held tokens.
-    fn take_choice(&mut self, choice: &Choice<'_>, at: Duration) -> bool {
-        let length_before = self.escaped_text.len();
-        choice.texts().for_each(|text| self.escaped_text.extend_from_slice(text.as_bytes()));
-        let visible = self.escaped_text.len() > length_before || choice.calls_a_tool();
-        let holds_tokens = match (choice.finish_reason(), self.api) {
-            (Some(reason), _) => {
-                self.reply.finish_reason = Some(reason.to_owned());
-                self.closed_at = (!visible).then_some(at);
-                visible
-            }
-            (None, _) if visible => true,
-            // Past the finish reason, an empty choice only accompanies the usage.
-            (None, _) if self.reply.finish_reason.is_some() => false,
-            (None, Api::Completions) => true,
-            (None, Api::Chat) => {
-                let role_only = choice.announces_role() && self.reply.first_token.is_none();
-                !role_only && choice.texts().next().is_some()
-            }
         };
-        if holds_tokens {
-            self.reply.add_token_event(at);
+        let surplus = self.token_events().saturating_sub(tokens);
+        let micros = |gap: u32| Duration::from_micros(gap.into());
+        let mut dropped = 0;
+        while let Some(&gap) = self.gaps_micros.get(dropped).filter(|_| dropped < surplus && first < first_text) {
+            (first, dropped) = (first + micros(gap), dropped + 1);
         }
-        holds_tokens
-    }
-
-    fn keep(&mut self, bytes: &[u8]) {
-        self.kept.extend_from_slice(&bytes[..bytes.len().min(MAX_KEPT_BYTES - self.kept.len())]);
-    }
-
-    /// The first failure is the cause.
-    fn fail(&mut self, kind: FailureKind, message: impl std::fmt::Display) {
-        self.reply.failure.get_or_insert_with(|| Failure::new(kind, message));
-    }
-
-    fn conclude(mut self, cut: Option<Failure>) -> Reply {
-        if let Some(at) = self.closed_at.filter(|_| self.closing_event_held_a_token()) {
-            self.reply.add_token_event(at);
+        self.gaps_micros.drain(..dropped);
+        while let Some(gap) = self.gaps_micros.pop_if(|_| dropped < surplus && last > last_text) {
+            (last, dropped) = (last.saturating_sub(micros(gap)), dropped + 1);
         }
-        if self.reply.failure.is_none() {
-            self.reply.failure = self
-                .stray_error()
-                .or_else(|| self.given_up())
-                .or(cut.filter(|_| !self.done))
-                .or_else(|| self.shortcoming());
-        }
-        if self.keep_text || self.reply.output_tokens.is_none() {
-            self.reply.text = event::unescape(self.escaped_text);
-        }
-        self.reply.gaps_micros.shrink_to_fit();
-        self.reply
+        (self.first_token, self.last_token) = (Some(first), Some(last));
     }
-
-    /// vLLM puts the finish reason beside the last token, whose text may be empty; llama.cpp sends it
-    /// in an event of its own. The server's count tells them apart.
-    fn closing_event_held_a_token(&self) -> bool {
-        let events = self.reply.token_events();
-        let unaccounted = self.reply.output_tokens.map(|tokens| tokens as usize > events);
-        match self.api {
-            Api::Completions => unaccounted.unwrap_or(true),
-            Api::Chat => events == 0 && unaccounted == Some(true),
-        }
-    }
-
-    fn stray_error(&self) -> Option<Failure> {
-        let stray = event::decode(&self.kept);
-        let message = match stray.strip_prefix("error:") {
-            Some(message) => message.trim().to_owned(),
-            None => serde_json::from_str::<Event<'_>>(&stray).ok()?.error()?,
-        };
-        Some(Failure::new(FailureKind::StreamError, message))
-    }
-
-    fn given_up(&self) -> Option<Failure> {
-        let reason = self.reply.finish_reason.as_deref().filter(|reason| GIVEN_UP.contains(reason))?;
-        Some(Failure::new(FailureKind::StreamError, format_args!("the server gave up, with finish reason `{reason}`")))
-    }
-
-    fn shortcoming(&self) -> Option<Failure> {
-        let ended =
-            self.done || self.reply.finish_reason.is_some() || self.usage_alone || self.usages_beside_tokens == 1;
-        let truncated = |message| Failure::new(FailureKind::Truncated, message);
-        match self.reply.first_token {
-            None if !self.kept.is_empty() => {
-                let message = format!("the reply is not an event stream: {}", quote(&event::decode(&self.kept)));
-                Some(Failure::new(FailureKind::Malformed, message))
-            }
-            None => Some(truncated("truncated: the stream held no tokens")),
-            Some(_) if ended => None,
-            Some(_) => Some(truncated("truncated: the stream ended with no finish reason, usage or [DONE]")),
-        }
-    }
-}
-
-fn quote(text: &str) -> &str {
-    &text[..text.floor_char_boundary(QUOTED_BYTES)]
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Row, Run, Version, Warning, verdict, warnings};
+use super::replies::Counted;
+use super::{PrefixCache, Row, Run, Version, Warning, bottleneck, warnings};
 use crate::protocol::{Failure, FailureKind};
 use crate::server::{Level, Observations};
 use crate::stats::{Statistics, Success, Summary, milliseconds};
@@ -38,10 +39,24 @@ pub struct Details {
     pub tokens: Tokens,
     /// Latency from when each request was due, in a run with a finite rate.
     pub from_due: Option<FromDue>,
+    /// How much of the prompts came from the server's cache, if it tells.
+    pub prefix_cache: Option<PrefixCache>,
+    /// Each request's tokens a second after its first token.
+    pub interactivity: Option<Interactivity>,
     /// The failures, by message, most frequent first.
     pub errors: Vec<ErrorGroup>,
     /// Reasons to doubt the numbers.
     pub warnings: Vec<Warning>,
+}
+
+/// The reciprocal of TPOT, request by request, in tokens a second.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Interactivity {
+    /// The mean.
+    pub mean: f64,
+    /// The standard deviation of the population.
+    pub std: f64,
 }
 
 /// How requests got their connections.
@@ -107,6 +122,12 @@ pub struct Tokens {
     pub prompt_mismatches: usize,
     /// The sum of the server's counts of prompt tokens, if it gave any.
     pub server_prompt_tokens: Option<u64>,
+    /// Requests whose usage has more tokens than they asked for, or fewer than they had events.
+    #[serde(default)]
+    pub miscounted: usize,
+    /// Requests whose tokens arrived all at once.
+    #[serde(default)]
+    pub buffered: usize,
 }
 
 /// Latencies counted from when each request was due, so that waiting for the cap is in them.
@@ -153,16 +174,14 @@ impl Details {
             simulated: rows.iter().any(|row| row.record.reply.simulated),
             interrupted: run.stop == Some(Stop::Interrupted),
             stopped: run.stop.as_ref().map(Stop::to_string),
-            connections: Connections {
-                mode: run.options.connections,
-                opened: effort.connections_opened,
-                resent: effort.resent,
-            },
+            connections: Connections::new(run.options.connections, effort),
             client: ClientLoad::new(effort, run.measurement.duration, statistics),
             server: run.observations,
             tokens: Tokens::new(rows),
             from_due: FromDue::new(rows),
-            errors: group_errors(rows),
+            prefix_cache: PrefixCache::new(rows, run.cache_use, run.common_tokens),
+            interactivity: Interactivity::new(rows),
+            errors: ErrorGroup::all(rows.iter().filter_map(|row| row.record.reply.failure.as_ref())),
             warnings: run.warnings,
         };
         details.warnings.extend(warnings::find(&details, rows, statistics, &run.options));
@@ -170,8 +189,22 @@ impl Details {
     }
 }
 
+impl Connections {
+    pub(crate) fn new(mode: ConnectionMode, effort: &Effort) -> Self {
+        Self { mode, opened: effort.connections_opened, resent: effort.resent }
+    }
+}
+
+impl Interactivity {
+    fn new(rows: &[Row]) -> Option<Self> {
+        let tpots = rows.iter().filter_map(|row| row.success()?.tpot_ms()).filter(|&tpot| tpot > 0.0);
+        let rates: Vec<_> = tpots.map(|tpot| 1000.0 / tpot).collect();
+        (!rates.is_empty()).then(|| Summary::of(rates, &[])).map(|Summary { mean, std, .. }| Self { mean, std })
+    }
+}
+
 impl ClientLoad {
-    fn new(effort: &Effort, duration: Duration, statistics: &Statistics) -> Self {
+    pub(crate) fn new(effort: &Effort, duration: Duration, statistics: &Statistics) -> Self {
         let level = |tally: Tally| Level::new(milliseconds(tally.mean()), milliseconds(tally.max()));
         let share = if duration.is_zero() { 0.0 } else { effort.busiest_cpu.div_duration_f64(duration).min(1.0) };
         let mut load = Self {
@@ -185,7 +218,7 @@ impl ClientLoad {
             read_lag_ms: level(effort.read_lag),
             send_lag_ms: level(effort.send_lag),
         };
-        load.reasons = verdict::reasons(&load, duration, statistics);
+        load.reasons = bottleneck::reasons(&load, duration, statistics);
         load.bottleneck = !load.reasons.is_empty();
         load
     }
@@ -205,12 +238,14 @@ impl Tokens {
             short_outputs: count(Row::is_short),
             prompt_mismatches: count(|row| row.disputed_prompt_tokens().is_some()),
             server_prompt_tokens: server_counts.reduce(|sum, count| sum + count),
+            miscounted: rows.iter().filter_map(Row::counted).filter(Counted::is_miscounted).count(),
+            buffered: rows.iter().filter_map(Row::counted).filter(Counted::is_buffered).count(),
         }
     }
 }
 
 impl Row {
-    pub(super) fn is_short(&self) -> bool {
+    fn is_short(&self) -> bool {
         self.output_tokens < self.asked.output_tokens
     }
 
@@ -239,15 +274,17 @@ impl FromDue {
     }
 }
 
-fn group_errors(rows: &[Row]) -> Vec<ErrorGroup> {
-    let mut groups = BTreeMap::new();
-    for failure in rows.iter().filter_map(|row| row.record.reply.failure.as_ref()) {
-        groups.entry(likeness(failure)).or_insert_with(|| ErrorGroup { failure: failure.clone(), count: 0 }).count += 1;
+impl ErrorGroup {
+    pub(crate) fn all<'a>(failures: impl Iterator<Item = &'a Failure>) -> Vec<Self> {
+        let mut groups = BTreeMap::new();
+        for failure in failures {
+            groups.entry(likeness(failure)).or_insert_with(|| Self { failure: failure.clone(), count: 0 }).count += 1;
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|group| Reverse(group.count));
+        groups.truncate(MAX_ERROR_GROUPS);
+        groups
     }
-    let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_key(|group| Reverse(group.count));
-    groups.truncate(MAX_ERROR_GROUPS);
-    groups
 }
 
 /// Messages quote each request's own lengths, which would give every failure a group of its own.

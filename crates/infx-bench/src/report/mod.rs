@@ -1,23 +1,30 @@
 //! What a run found: the table, the result file and the per-request records.
 
+mod bottleneck;
 mod details;
+mod prefix_cache;
 mod pytorch;
 mod records;
+pub(crate) mod replies;
 mod result_file;
 mod table;
-mod verdict;
 mod version;
 mod warnings;
 
 use std::time::{Duration, SystemTime};
 
-pub use details::{ClientLoad, Connections, Details, ErrorGroup, FromDue, Spread, Timestamps, Tokens};
+pub use details::{ClientLoad, Connections, Details, ErrorGroup, FromDue, Interactivity, Spread, Timestamps, Tokens};
+pub use prefix_cache::PrefixCache;
+pub(crate) use prefix_cache::Repetition;
 pub use records::RequestRecord;
 pub use result_file::Labels;
 use serde::Serialize;
 pub use version::Version;
 pub use warnings::Warning;
 
+use self::replies::Counted;
+use crate::protocol::Reply;
+use crate::server::CacheUse;
 pub use crate::server::{Engine, Level, Observations};
 use crate::stats::{Goodput, Statistics, Success};
 use crate::tokenizer::Tokenizer;
@@ -27,11 +34,13 @@ use crate::transport::{Measurement, Options, Record, Stop};
 const REQUESTS_PER_FAILURE: usize = 20;
 
 /// What a request asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Asked {
     pub(crate) input_tokens: usize,
     pub(crate) output_tokens: usize,
     pub(crate) lora: Option<String>,
+    /// Whether the run sends this prompt more than once.
+    pub(crate) repeats: bool,
 }
 
 /// Everything that was seen in a run.
@@ -40,6 +49,9 @@ pub(crate) struct Run {
     pub(crate) measurement: Measurement,
     pub(crate) asked: Vec<Asked>,
     pub(crate) observations: Option<Observations>,
+    pub(crate) cache_use: Option<CacheUse>,
+    /// The tokens that every prompt begins with.
+    pub(crate) common_tokens: usize,
     pub(crate) stop: Option<Stop>,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) options: Options,
@@ -120,20 +132,16 @@ impl Report {
 
 impl Row {
     fn new(asked: Asked, record: Record, tokenizer: &Tokenizer) -> Self {
-        let reply = &record.reply;
-        let output_tokens = match (&reply.failure, reply.output_tokens) {
-            (Some(_), _) => 0,
-            (None, Some(count)) => count as usize,
-            // Each event held a token at least, even if its text is empty.
-            (None, None) => {
-                tokenizer.count(&reply.text).ok().filter(|&count| count > 0).unwrap_or(reply.token_events())
-            }
-        };
+        let output_tokens = if record.reply.failure.is_some() { 0 } else { output_tokens(&record.reply, tokenizer) };
         Self { asked, record, output_tokens }
     }
 
     fn succeeded(&self) -> bool {
         self.record.reply.failure.is_none()
+    }
+
+    fn counted(&self) -> Option<Counted> {
+        self.succeeded().then(|| Counted::new(&self.record.reply, self.asked.output_tokens, self.output_tokens))
     }
 
     fn success(&self) -> Option<Success<'_>> {
@@ -146,4 +154,10 @@ impl Row {
             gaps_micros: &reply.gaps_micros,
         })
     }
+}
+
+/// The server's count of a reply's tokens, or else ours. Each event held a token at least, even if its text is empty.
+pub(crate) fn output_tokens(reply: &Reply, tokenizer: &Tokenizer) -> usize {
+    let ours = || tokenizer.count(&reply.text).ok().filter(|&count| count > 0).unwrap_or(reply.token_events());
+    reply.output_tokens.map_or_else(ours, |count| count as usize)
 }

@@ -1,12 +1,11 @@
 //! The result file, with the keys of InferenceX's client in its order.
 
-use std::io::{self, Write};
 use std::time::SystemTime;
 
-use serde::{Serialize, Serializer};
-use serde_json::ser::Formatter;
+use serde::Serialize;
 
 use super::{Report, Row};
+use crate::json::{List, like_python};
 use crate::stats::Metric;
 
 /// What a result file says of its run, besides what was measured. The defaults are those of the flags.
@@ -138,15 +137,6 @@ impl Report {
     }
 }
 
-/// A list that is written as it is made.
-struct List<I>(I);
-
-impl<I: Iterator<Item: Serialize> + Clone> Serialize for List<I> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.clone())
-    }
-}
-
 /// Keys and their JSON. As in a Python dictionary, a key that is put again keeps its place.
 #[derive(Default)]
 struct Object(Vec<(String, Vec<u8>)>);
@@ -154,8 +144,8 @@ struct Object(Vec<(String, Vec<u8>)>);
 impl Object {
     fn put(&mut self, key: &str, value: impl Serialize) {
         match self.0.iter_mut().find(|entry| entry.0 == key) {
-            Some(entry) => entry.1 = to_json(value),
-            None => self.0.push((key.to_owned(), to_json(value))),
+            Some(entry) => entry.1 = like_python(value),
+            None => self.0.push((key.to_owned(), like_python(value))),
         }
     }
 
@@ -163,42 +153,11 @@ impl Object {
         let mut json = Vec::new();
         for (key, value) in self.0 {
             json.extend_from_slice(if json.is_empty() { b"{" } else { b", " });
-            json.extend(to_json(key));
+            json.extend(like_python(key));
             json.extend_from_slice(b": ");
             json.extend(value);
         }
         json.push(b'}');
         json
-    }
-}
-
-fn to_json(value: impl Serialize) -> Vec<u8> {
-    let mut json = Vec::new();
-    let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, LikePython));
-    written.expect("numbers, text and lists of them always make JSON");
-    json
-}
-
-/// Python's spacing, for scripts that search the file, and only ASCII, for those that read it in any locale.
-struct LikePython;
-
-impl Formatter for LikePython {
-    fn begin_array_value<W: Write + ?Sized>(&mut self, writer: &mut W, first: bool) -> io::Result<()> {
-        writer.write_all(if first { b"" } else { b", " })
-    }
-
-    fn begin_object_key<W: Write + ?Sized>(&mut self, writer: &mut W, first: bool) -> io::Result<()> {
-        self.begin_array_value(writer, first)
-    }
-
-    fn begin_object_value<W: Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
-        writer.write_all(b": ")
-    }
-
-    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
-        fragment.encode_utf16().try_for_each(|unit| match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii() => writer.write_all(&[byte]),
-            _ => write!(writer, "\\u{unit:04x}"),
-        })
     }
 }

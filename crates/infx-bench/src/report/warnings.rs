@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Details, Row};
+use super::{ClientLoad, Connections, Details, PrefixCache, Row, replies};
 use crate::stats::Statistics;
 use crate::transport::Options;
 
@@ -25,26 +25,25 @@ impl Warning {
     pub(crate) fn new(code: &str, message: String) -> Self {
         Self { code: code.to_owned(), message }
     }
+
+    /// A warning for each code that has a message.
+    pub(crate) fn all<'a>(found: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Vec<Self> {
+        found.into_iter().filter_map(|(code, message)| Some(Self::new(code, message?))).collect()
+    }
 }
 
 pub(super) fn find(details: &Details, rows: &[Row], statistics: &Statistics, options: &Options) -> Vec<Warning> {
     let successes: Vec<_> = rows.iter().filter(|row| row.succeeded()).collect();
-    let found = [
-        ("no-usage", no_usage(details, successes.len())),
+    let mut found = replies::warnings(&rows.iter().filter_map(Row::counted).collect::<Vec<_>>());
+    found.extend(Warning::all([
         ("prompt-mismatch", prompt_mismatch(&successes)),
-        ("short-output", short_output(&successes)),
-        ("resent", resent(details)),
+        ("warm-prefix-cache", details.prefix_cache.and_then(PrefixCache::warning)),
+        ("resent", details.connections.warning()),
         ("queued-in-server", queued_in_server(details)),
         ("held-back", options.max_concurrency.and_then(|cap| held_back(details, statistics, cap.get()))),
-        ("client-bound", client_bound(details)),
-    ];
-    found.into_iter().filter_map(|(code, message)| Some(Warning::new(code, message?))).collect()
-}
-
-fn no_usage(details: &Details, total: usize) -> Option<String> {
-    let count = details.tokens.counted_by_client;
-    (count > 0)
-        .then(|| format!("the server sent no usage for {count} of {total} requests, so their text was tokenized here"))
+        ("client-bound", details.client.warning()),
+    ]));
+    found
 }
 
 fn prompt_mismatch(successes: &[&Row]) -> Option<String> {
@@ -57,29 +56,18 @@ fn prompt_mismatch(successes: &[&Row]) -> Option<String> {
     ))
 }
 
-fn short_output(successes: &[&Row]) -> Option<String> {
-    let counts = successes.iter().filter(|row| row.is_short()).map(|row| (row.output_tokens, row.asked.output_tokens));
-    let (count, got, asked) = totals(counts)?;
-    Some(format!(
-        "{count} of {} replies were shorter than asked ({got} tokens of {asked}): \
-         --ignore-eos is missing or ignored, or the context is full",
-        successes.len()
-    ))
-}
-
 /// The number of pairs and the sum of each side, if there are any.
 fn totals(pairs: impl Iterator<Item = (usize, usize)>) -> Option<(usize, usize, usize)> {
     pairs.map(|(left, right)| (1, left, right)).reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1, sum.2 + next.2))
 }
 
-fn resent(details: &Details) -> Option<String> {
-    let count = details.connections.resent;
-    (count > 0).then(|| {
-        format!(
-            "{count} request(s) were sent again, since the server closed a kept connection without a reply: \
-             with --connection-per-request, nothing is sent twice"
-        )
-    })
+impl Connections {
+    pub(crate) fn warning(&self) -> Option<String> {
+        let count = self.resent;
+        (count > 0).then(|| {
+            format!("{count} request(s) were sent again, since the server closed a kept connection without a reply")
+        })
+    }
 }
 
 fn queued_in_server(details: &Details) -> Option<String> {
@@ -97,18 +85,21 @@ fn held_back(details: &Details, statistics: &Statistics, cap: usize) -> Option<S
     let from_due = details.from_due?;
     (from_due.wait_ms.mean - details.client.send_lag_ms.mean > HELD_BACK_FLOOR_MS).then(|| {
         format!(
-            "--max-concurrency {cap} held requests back by {:.0} ms on average: \
+            "the cap of {cap} held requests back by {:.0} ms on average: \
              mean TTFT is {:.0} ms from when they were due, against {:.0} ms from when they were sent",
             from_due.wait_ms.mean, from_due.ttft_ms.mean, statistics.ttft.mean
         )
     })
 }
 
-fn client_bound(details: &Details) -> Option<String> {
-    details.client.bottleneck.then(|| {
-        format!(
-            "THE CLIENT WAS THE BOTTLENECK, so these numbers do not describe the server: {}. Give it more or idle cores",
-            details.client.reasons.join("; ")
-        )
-    })
+impl ClientLoad {
+    pub(crate) fn warning(&self) -> Option<String> {
+        self.bottleneck.then(|| {
+            format!(
+                "THE CLIENT WAS THE BOTTLENECK, so these numbers do not describe the server: {}. \
+                 Give it more or idle cores",
+                self.reasons.join("; ")
+            )
+        })
+    }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
-use crate::transport::{Control, Dialer, Stop};
+use crate::transport::{Control, Dialer, FetchError, Stop};
 
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
@@ -24,7 +24,7 @@ pub(crate) fn wait_until_ready(dialer: &Dialer, timeout: Duration, pid: Option<u
         let patience = timeout.saturating_sub(started.elapsed()).clamp(LONGEST_PAUSE, ATTEMPT_TIMEOUT);
         let Err(reason) = check(dialer, patience, has_ended) else { return };
         if started.elapsed() >= timeout {
-            return control.stop(Stop::NotReady(timeout, reason));
+            return control.stop(Stop::NotReady(timeout, reason.to_string()));
         }
         thread::sleep(pause);
         pause = (pause * 2).min(LONGEST_PAUSE);
@@ -32,15 +32,11 @@ pub(crate) fn wait_until_ready(dialer: &Dialer, timeout: Duration, pid: Option<u
 }
 
 /// Gateways have no `/health`, but every OpenAI-compatible server lists its models.
-fn check(dialer: &Dialer, patience: Duration, give_up: impl Fn() -> bool) -> Result<(), String> {
-    let status = |route| dialer.fetch(route, None, patience, &give_up).map(|response| (route, response.status));
-    let answer = match status("/health")? {
-        (_, 404) => status("/v1/models")?,
+fn check(dialer: &Dialer, patience: Duration, give_up: impl Fn() -> bool) -> Result<(), FetchError> {
+    let get = |route| dialer.fetch(&dialer.endpoint.beside_api(route), None, patience, &give_up).map(drop);
+    match get("/health") {
+        Err(FetchError::Status { status: 404, .. }) => get("/v1/models"),
         answer => answer,
-    };
-    match answer {
-        (_, 200..300) => Ok(()),
-        (route, status) => Err(format!("{route} answered with status {status}")),
     }
 }
 

@@ -40,6 +40,18 @@ pub struct Reading {
     pub accepted_tokens: Option<f64>,
     /// Tokens per verification step of late, from a server that gives this in place of counts.
     pub recent_acceptance_length: Option<f64>,
+    /// Prompt tokens found in the prefix cache since the server started.
+    cached_tokens: Option<f64>,
+    /// Prompt tokens looked for there or, from llama.cpp, those that were not found.
+    prompt_tokens: Option<f64>,
+}
+
+/// What a server's counters say of its prefix cache between two scrapes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum CacheUse {
+    HitRate(f64),
+    /// llama.cpp counts only the prompt tokens that it had to compute.
+    ComputedTokens(f64),
 }
 
 impl Reading {
@@ -47,6 +59,7 @@ impl Reading {
     pub fn parse(text: &str) -> Option<Self> {
         let mut engine = None;
         let [mut running, mut queued, mut drafts, mut accepted, mut length] = <[Replicas<'_>; 5]>::default();
+        let [mut cached, mut prompt] = <[Replicas<'_>; 2]>::default();
         for sample in prometheus::samples(text).filter(|sample| sample.value.is_finite()) {
             let Some((found, name)) = split_engine(sample.name) else { continue };
             engine = Some(found);
@@ -57,6 +70,9 @@ impl Reading {
                 "spec_decode_num_accepted_tokens_total" => accepted.add(sample),
                 // The gauge is 0 while nothing is speculated.
                 "spec_accept_length" if sample.value > 0.0 => length.add(sample),
+                "prefix_cache_hits_total" | "gpu_prefix_cache_hits_total" | "cached_tokens_total" => cached.add(sample),
+                "prefix_cache_queries_total" | "gpu_prefix_cache_queries_total" => prompt.add(sample),
+                "prompt_tokens_total" if found != Engine::Vllm => prompt.add(sample),
                 _ => {}
             }
         }
@@ -67,6 +83,18 @@ impl Reading {
             drafts: drafts.sum(),
             accepted_tokens: accepted.sum(),
             recent_acceptance_length: length.sum().map(|sum| sum / length.0.len() as f64),
+            cached_tokens: cached.sum(),
+            prompt_tokens: prompt.sum(),
+        })
+    }
+
+    pub(super) fn cache_use_since(&self, before: &Self) -> Option<CacheUse> {
+        // A counter that has never grown may be missing.
+        let growth = |counter: fn(&Self) -> Option<f64>| counter(self).unwrap_or(0.0) - counter(before).unwrap_or(0.0);
+        let (cached, prompt) = (growth(|reading| reading.cached_tokens), growth(|reading| reading.prompt_tokens));
+        (prompt > 0.0).then(|| match self.engine {
+            Engine::LlamaCpp => CacheUse::ComputedTokens(prompt),
+            Engine::Vllm | Engine::Sglang => CacheUse::HitRate(cached / prompt),
         })
     }
 }
@@ -76,8 +104,8 @@ fn split_engine(name: &str) -> Option<(Engine, &str)> {
     PREFIXES.iter().find_map(|&(prefix, engine)| Some((engine, name.strip_prefix(prefix)?.strip_prefix([':', '_'])?)))
 }
 
-/// The labels that tell replicas apart: vLLM's, SGLang's, and that of SGLang's router.
-const REPLICA_LABELS: [&str; 3] = ["engine", "dp_rank", "worker_addr"];
+/// The labels whose series add up: the replicas of vLLM, SGLang and its router, and SGLang's cache tiers.
+const REPLICA_LABELS: [&str; 4] = ["engine", "dp_rank", "worker_addr", "cache_source"];
 
 /// A figure for each data-parallel replica. The tensor-parallel ranks of one all repeat the same.
 #[derive(Default)]

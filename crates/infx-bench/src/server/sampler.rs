@@ -4,22 +4,20 @@ use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Observations, Reading};
-use crate::transport::{Control, Dialer};
+use super::{CacheUse, Observations, Reading};
+use crate::transport::{Control, Dialer, FetchError};
 
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// The pause doubles from this to the caller's interval, so that a short run has samples too.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 /// A scrape takes time from the process that streams the tokens, so it gets at most this share.
 const PAUSE_PER_SCRAPE_TIME: u32 = 50;
-/// SGLang redirects the first to the second.
-const ROUTES: [&str; 2] = ["/metrics", "/metrics/"];
 
 #[derive(Debug)]
 pub(crate) struct Sampler<'a> {
     dialer: &'a Dialer,
     control: &'a Control,
-    route: &'static str,
+    target: String,
     before: Reading,
     interval: Duration,
 }
@@ -30,18 +28,13 @@ impl<'a> Sampler<'a> {
         if interval.is_zero() {
             return None;
         }
-        for route in ROUTES {
-            let response = dialer.fetch(route, None, TIMEOUT, || control.stopped().is_some()).ok()?;
-            if !(300..400).contains(&response.status) {
-                let before = Reading::parse(&String::from_utf8_lossy(&response.body))?;
-                return Some(Self { dialer, control, route, before, interval });
-            }
-        }
-        None
+        let mut target = dialer.endpoint.beside_api("/metrics");
+        let before = Reading::parse(&scrape(dialer, &mut target, TIMEOUT, || control.stopped().is_some())?)?;
+        Some(Self { dialer, control, target, before, interval })
     }
 
     /// Samples on another thread while `run` runs on this one.
-    pub(crate) fn watch<T>(&self, run: impl FnOnce() -> T) -> (T, Observations) {
+    pub(crate) fn watch<T>(&self, run: impl FnOnce() -> T) -> (T, Observations, Option<CacheUse>) {
         let (outcome, during) = thread::scope(|scope| {
             let (running, ended) = mpsc::channel::<()>();
             let sampling = scope.spawn(move || self.sample_until(&ended));
@@ -50,7 +43,8 @@ impl<'a> Sampler<'a> {
             (outcome, sampling.join().unwrap_or_default())
         });
         let after = self.read(|| self.control.stopped().is_some());
-        (outcome, Observations::new(&self.before, &during, after.as_ref()))
+        let cache_use = after.as_ref().or(during.last()).and_then(|last| last.cache_use_since(&self.before));
+        (outcome, Observations::new(&self.before, &during, after.as_ref()), cache_use)
     }
 
     fn sample_until(&self, ended: &mpsc::Receiver<()>) -> Vec<Reading> {
@@ -66,7 +60,22 @@ impl<'a> Sampler<'a> {
     }
 
     fn read(&self, give_up: impl Fn() -> bool) -> Option<Reading> {
-        let response = self.dialer.fetch(self.route, None, TIMEOUT, give_up).ok()?;
-        Reading::parse(&String::from_utf8_lossy(&response.body))
+        Reading::parse(&scrape(self.dialer, &mut self.target.clone(), TIMEOUT, give_up)?)
+    }
+}
+
+/// The text at `target`. SGLang redirects `/metrics` to `/metrics/`, and `target` then becomes that.
+pub(crate) fn scrape(
+    dialer: &Dialer,
+    target: &mut String,
+    timeout: Duration,
+    give_up: impl Fn() -> bool,
+) -> Option<String> {
+    match dialer.fetch(target, None, timeout, &give_up) {
+        Err(FetchError::Status { status: 300..400, .. }) if target.ends_with("/metrics") => {
+            target.push('/');
+            scrape(dialer, target, timeout, give_up)
+        }
+        body => Some(String::from_utf8_lossy(&body.ok()?).into_owned()),
     }
 }

@@ -37,7 +37,7 @@ pub struct Success<'a> {
 
 impl Success<'_> {
     /// The milliseconds per output token after the first, if there is more than one.
-    fn tpot_ms(&self) -> Option<f64> {
+    pub(crate) fn tpot_ms(&self) -> Option<f64> {
         let later_tokens = self.output_tokens.checked_sub(1).filter(|&count| count > 0)?;
         Some(milliseconds(self.e2el.saturating_sub(self.ttft)) / later_tokens as f64)
     }

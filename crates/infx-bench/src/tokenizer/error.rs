@@ -25,16 +25,13 @@ pub enum TokenizerError {
         reason: String,
     },
     /// The model has no vocabulary in a format that can be read.
-    #[error("`{name}` has neither tokenizer.json nor tiktoken.model; name a tokenizer that has one with --tokenizer")]
+    #[error("`{name}` has neither tokenizer.json nor tiktoken.model")]
     NoVocabulary {
         /// The folder or model.
         name: String,
     },
     /// A chat template was asked for, and the model has none.
-    #[error(
-        "`{name}` has no chat template in chat_template.jinja, tokenizer_config.json or chat_template.json; \
-         leave out --use-chat-template, or add --dsv4 for DeepSeek-V4"
-    )]
+    #[error("`{name}` has no chat template in chat_template.jinja, tokenizer_config.json or chat_template.json")]
     NoChatTemplate {
         /// The folder or model.
         name: String,

@@ -2,7 +2,7 @@
 //!
 //! Random prompts are overlapping runs of one vocabulary, and each is encoded several times while its length
 //! is repaired. So nearly all of a prompt has been seen before. Texts are cut at some of their
-//! [seams](super::seams), chosen by the bytes around them so that texts which overlap are cut alike.
+//! [cut points](super::cuts), chosen by the bytes around them so that texts which overlap are cut alike.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -10,7 +10,7 @@ use std::sync::{PoisonError, RwLock};
 
 use foldhash::fast::RandomState;
 
-use super::{CodecError, seams};
+use super::{CodecError, cuts};
 
 const SHARDS: usize = 64;
 /// Texts of `LONG` bytes or more seldom come again. They have this many shards to themselves, so that they do
@@ -84,14 +84,14 @@ pub(super) fn is_chosen(surroundings: u32, one_in: u32) -> bool {
     surroundings.wrapping_mul(0x9e37_79b1) < u32::MAX / one_in
 }
 
-/// Cuts at about one seam in eight: longer passages take fewer look-ups, but more work at a prompt's two ends.
+/// Cuts at about one cut point in eight: longer passages take fewer look-ups, but more work at a prompt's two ends.
 fn passages(text: &str) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();
     let chosen = move |&at: &usize| match bytes.get(at.wrapping_sub(1)..at + 2) {
         Some(&[before, _, after]) => is_chosen(u16::from_le_bytes([before, after]).into(), 8),
         _ => false,
     };
-    let cuts = memchr::memchr_iter(b' ', bytes).filter(chosen).filter(|&at| seams::follows_ink(text, at));
+    let cuts = memchr::memchr_iter(b' ', bytes).filter(chosen).filter(|&at| cuts::follows_ink(text, at));
     let mut start = 0;
     cuts.chain([text.len()]).map(move |end| &text[std::mem::replace(&mut start, end)..end])
 }

@@ -17,12 +17,12 @@
 mod builtin;
 mod bytes;
 mod config;
+mod cuts;
 mod error;
-mod hub;
 mod kimi;
 mod memo;
 mod pipeline;
-mod seams;
+mod snapshot;
 mod source;
 mod template;
 mod words;
@@ -32,11 +32,12 @@ use std::path::Path;
 
 use self::config::Config;
 pub use self::error::TokenizerError;
-pub use self::hub::Hub;
 use self::kimi::Kimi;
 use self::pipeline::Pipeline;
+use self::snapshot::Snapshot;
 use self::source::{Folder, Source};
 use self::template::ChatTemplate;
+pub use crate::hub::Hub;
 
 /// The name of the tokenizer that needs no files.
 pub const BUILTIN: &str = "builtin";
@@ -80,7 +81,7 @@ impl Tokenizer {
         } else if path.is_file() {
             Err(TokenizerError::NotAFolder { name: name.to_owned() })
         } else {
-            let snapshot = hub.snapshot(name)?;
+            let snapshot = Snapshot::open(hub, name)?;
             Self::read(name, &snapshot).inspect(|_| snapshot.keep())
         }
     }

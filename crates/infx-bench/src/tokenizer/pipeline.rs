@@ -15,7 +15,7 @@ use super::config::Config;
 use super::memo::Memo;
 use super::source::File;
 use super::words::Words;
-use super::{Codec, CodecError, TokenizerError, seams};
+use super::{Codec, CodecError, TokenizerError, cuts};
 
 /// What `clean_up_tokenization_spaces` takes the spaces out of, in this order.
 const SPACED: [&str; 10] = [" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"];
@@ -40,7 +40,7 @@ impl Pipeline {
         let is_bpe = matches!(inner.get_model(), ModelWrapper::BPE(_));
         Ok(Self {
             vocab_size: vocab_size.ok_or_else(|| file.error("the vocabulary is empty"))?,
-            passages: seams::are_safe(&inner).then(Memo::new),
+            passages: cuts::are_safe(&inner).then(Memo::new),
             word_parts: Memo::new(),
             table: byte_table(&inner),
             // `transformers` 5 ignores the setting for BPE, whose spaces are real.

@@ -1,7 +1,7 @@
 //! Byte-level BPE, a word at a time, with long words encoded in parts.
 //!
 //! Qwen and GLM list tens of thousands of Chinese tokens in a row. A prompt drawn from there has no space and
-//! is one enormous word, which no [seam](super::seams) divides. BPE has seams of its own, though: the ids of two
+//! is one enormous word, which no [cut point](super::cuts) divides. BPE can be cut too, though: the ids of two
 //! parts, joined, are the ids of the whole if the two tokens that meet stay apart when encoded as a pair.
 //! Merges go by rank, so the first merge across the junction would have been made in that pair too.
 
@@ -12,7 +12,7 @@ use unicode_normalization_alignments::{IsNormalized, is_nfc_quick};
 
 use super::bytes::{self, ByteTable};
 use super::memo::{self, Memo};
-use super::{CodecError, seams};
+use super::{CodecError, cuts};
 
 /// A part grows this long only where text repeats, and every cut may fall inside a token.
 const MAX_PART: usize = 2048;
@@ -34,16 +34,16 @@ struct Start {
 }
 
 impl<'a> Words<'a> {
-    /// `None` unless the pipeline is split patterns and then plain byte-level BPE. Its seams must be safe.
+    /// `None` unless the pipeline is split patterns and then plain byte-level BPE. Its cuts must be safe.
     pub(super) fn new(tokenizer: &'a tokenizers::Tokenizer, table: &'a ByteTable, parts: &'a Memo) -> Option<Self> {
         let ModelWrapper::BPE(model) = tokenizer.get_model() else { return None };
         let affixes = [&model.continuing_subword_prefix, &model.end_of_word_suffix];
         let is_plain =
             model.unk_token.is_none() && !model.byte_fallback && affixes.into_iter().flatten().all(String::is_empty);
 
-        let mut steps = seams::steps(tokenizer);
+        let mut steps = cuts::steps(tokenizer);
         let PreTokenizerWrapper::ByteLevel(last) = steps.pop()? else { return None };
-        let splits = steps.into_iter().map(seams::word_splitter).collect::<Option<_>>()?;
+        let splits = steps.into_iter().map(cuts::word_splitter).collect::<Option<_>>()?;
         (is_plain && !last.use_regex && !last.add_prefix_space).then_some(Self {
             tokenizer,
             splits,
@@ -54,7 +54,7 @@ impl<'a> Words<'a> {
     }
 
     pub(super) fn encode(&self, text: &str, ids: &mut Vec<u32>) -> Result<(), CodecError> {
-        // With safe seams the normalizer is NFC, which seldom has anything to do.
+        // With safe cuts the normalizer is NFC, which seldom has anything to do.
         let normalizer = self.tokenizer.get_normalizer().filter(|_| is_nfc_quick(text.chars()) != IsNormalized::Yes);
         let segments = self.tokenizer.get_added_vocabulary().extract_and_normalize(normalizer, text);
         for (segment, _, added) in segments.get_splits(OffsetReferential::Normalized, OffsetType::None) {
@@ -95,7 +95,7 @@ impl<'a> Words<'a> {
     fn encode_in_parts(&self, word: &[u8], ids: &mut Vec<u32>) -> Result<bool, CodecError> {
         let mut earlier: Vec<Start> = Vec::new();
         let mut part = Start { byte: 0, id: ids.len() };
-        for end in cuts(word) {
+        for end in part_ends(word) {
             loop {
                 if end - part.byte > MAX_PART {
                     return Ok(false);
@@ -135,7 +135,7 @@ impl<'a> Words<'a> {
 }
 
 /// Where parts end: before about one character in sixteen, chosen by the bytes around it, and at the word's end.
-fn cuts(word: &[u8]) -> impl Iterator<Item = usize> {
+fn part_ends(word: &[u8]) -> impl Iterator<Item = usize> {
     let begins_character = |byte: u8| byte & 0xc0 != 0x80;
     let chosen = word.array_windows().enumerate().filter(move |&(_, &around): &(_, &[u8; 4])| {
         begins_character(around[2]) && memo::is_chosen(u32::from_le_bytes(around), 16)

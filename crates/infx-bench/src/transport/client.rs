@@ -7,9 +7,9 @@ use std::{io, panic, thread};
 
 use serde::{Deserialize, Serialize};
 
-use super::queue::Queue;
-use super::worker::{Harvest, Worker};
-use super::{Control, Counts, Dialer, Effort, Endpoint, Stop, TransportError};
+use super::shared::{Counters, Shared};
+use super::worker::Worker;
+use super::{Control, Counts, Dialer, Effort, Endpoint, Load, Queue, Source, Stop, TransportError};
 use crate::net::{Clock, limits};
 use crate::protocol::{Failure, FailureKind, Reply};
 
@@ -17,6 +17,8 @@ use crate::protocol::{Failure, FailureKind, Reply};
 const STREAMS_PER_THREAD: usize = 32;
 /// Files that are not streams: standard streams, results, and the requests beside the load.
 const SPARE_FILES: usize = 32;
+/// Linux allows no more by default, and a run without a cap asks for all that it can get.
+const MOST_FILES: usize = 1_000_000;
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 /// How requests get their connections.
@@ -59,6 +61,14 @@ impl Default for Options {
 pub struct Job {
     pub(super) bytes: Arc<Vec<u8>>,
     pub(super) due: Duration,
+    pub(super) max_tokens: Option<usize>,
+}
+
+impl Job {
+    /// Says how many tokens the body asks for, so that the reply can be held to that.
+    pub(crate) fn asking_for(self, max_tokens: usize) -> Self {
+        Self { max_tokens: Some(max_tokens), ..self }
+    }
 }
 
 impl std::fmt::Debug for Job {
@@ -78,6 +88,15 @@ pub struct Record {
     pub sent: Option<Duration>,
     /// The reply, whose times count from `sent`.
     pub reply: Reply,
+    /// When the reply ended, or was given up.
+    pub(crate) ended: Duration,
+}
+
+impl Record {
+    pub(crate) fn unsent(due: Duration) -> Self {
+        let reply = Reply::failed(Failure::new(FailureKind::NotSent, "not sent before the run ended"));
+        Self { due, sent: None, reply, ended: Duration::ZERO }
+    }
 }
 
 /// The raw outcome of a run.
@@ -97,19 +116,9 @@ pub struct Measurement {
 
 impl Measurement {
     /// A run in which nothing has been sent.
-    pub(crate) fn unsent(jobs: &[Job]) -> Self {
-        let reply = Reply::failed(Failure::new(FailureKind::NotSent, "not sent before the run ended"));
-        let records = jobs.iter().map(|job| Record { due: job.due, sent: None, reply: reply.clone() }).collect();
-        let (started, origin) = (SystemTime::now(), Instant::now());
-        Self { records, started, origin, duration: Duration::ZERO, effort: Effort::default() }
-    }
-
-    fn add(&mut self, harvest: Harvest) {
-        self.duration = self.duration.max(harvest.finished_at);
-        self.effort.merge(&harvest.effort);
-        for (job, record) in harvest.ended {
-            self.records[job] = record;
-        }
+    pub(crate) fn empty(clock: Clock) -> Self {
+        let (origin, started) = clock.started();
+        Self { records: Vec::new(), started, origin, duration: Duration::ZERO, effort: Effort::default() }
     }
 }
 
@@ -129,17 +138,15 @@ impl Client {
 
     /// A request with this JSON body, due this long after the start of its run.
     pub fn job(&self, json: &[u8], due: Duration) -> Job {
-        let endpoint = &self.dialer.endpoint;
-        let close = self.options.connections == ConnectionMode::PerRequest;
-        Job { bytes: Arc::new(endpoint.encode(endpoint.target(), Some(json), close)), due }
+        job(&self.dialer.endpoint, &self.options, json, due)
     }
 
-    /// Raises the limit on open files as far as `jobs` may need, or says why they cannot be sent.
-    /// [`run`](Self::run) does this too; call it first to find out before a long wait.
-    pub(crate) fn reserve(&self, jobs: &[Job]) -> Result<(), TransportError> {
-        let files = |streams| (streams + self.threads(streams) + SPARE_FILES) as u64;
-        let streams = self.streams_at_start(jobs);
-        let (needed, limit) = (files(streams), limits::raise_open_files(files(self.most_streams(jobs))));
+    /// Raises the limit on open files as far as `load` may need, or says why it cannot be sent.
+    /// [`drive`](Self::drive) does this too; call it first to find out before a long wait.
+    pub(crate) fn reserve(&self, load: Load) -> Result<(), TransportError> {
+        let files = |streams: usize| streams.saturating_add(self.threads(streams) + SPARE_FILES) as u64;
+        let streams = load.streams_at_start;
+        let (needed, limit) = (files(streams), limits::raise_open_files(files(load.capacity.min(MOST_FILES))));
         let streams = streams as u64;
         match limits::local_ports() {
             Some(ports) if streams > ports => Err(TransportError::Ports { streams, ports }),
@@ -154,32 +161,46 @@ impl Client {
         &mut self,
         jobs: &[Job],
         control: &Control,
+        progress: impl FnMut(Counts),
+    ) -> Result<Measurement, TransportError> {
+        let queue = Queue::of(jobs.iter().cloned());
+        let measurement = self.drive(&queue, queue.load(jobs.len(), &self.options), control, progress)?;
+        Ok(Measurement { records: queue.into_records(), ..measurement })
+    }
+
+    /// Opens the connections, starts the clock, and sends what `source` hands out. The records go to it.
+    pub(crate) fn drive(
+        &mut self,
+        source: &dyn Source,
+        load: Load,
+        control: &Control,
         mut progress: impl FnMut(Counts),
     ) -> Result<Measurement, TransportError> {
-        self.reserve(jobs)?;
-        let (at_start, most) = (self.streams_at_start(jobs), self.most_streams(jobs));
-        let threads = self.threads(most);
+        self.reserve(load)?;
+        let (at_start, threads) = (load.streams_at_start, self.threads(load.streams));
         self.workers.truncate(threads);
         while self.workers.len() < threads {
             self.workers.push(Worker::new().map_err(TransportError::EventLoop)?);
         }
-        let queue = Queue::new(jobs, &self.dialer, &self.options, control);
+        let (dialer, options) = (&*self.dialer, &self.options);
+        let shared = Shared { source, load, dialer, options, control, counters: Counters::default() };
         let share = |total: usize, index: usize| total / threads + usize::from(index < total % threads);
-        let mut report = || progress(queue.counts());
+        let mut report = || progress(shared.counts());
 
         if self.options.connections == ConnectionMode::Reused {
-            let connect = |index, worker: &mut Worker| worker.connect(share(at_start, index), &queue);
+            let connect = |index, worker: &mut Worker| worker.connect(share(at_start, index), &shared);
             let refusals = on_every_worker(&mut self.workers, control, connect, &mut report)?;
             let all_refused = refusals.iter().take(at_start).all(Option::is_some);
             if let Some(failure) = refusals.into_iter().flatten().next().filter(|_| all_refused) {
                 control.stop(Stop::Unreachable(failure.message));
             }
         }
-        let mut measurement = Measurement::unsent(jobs);
         let clock = Clock::start();
-        let run = |index, worker: &mut Worker| worker.run(share(most, index), &queue, clock);
-        for harvest in on_every_worker(&mut self.workers, control, run, &mut report)? {
-            measurement.add(harvest);
+        let mut measurement = Measurement::empty(clock);
+        let run = |index, worker: &mut Worker| worker.run(share(load.capacity, index), &shared, clock);
+        for result in on_every_worker(&mut self.workers, control, run, &mut report)? {
+            measurement.duration = measurement.duration.max(result.finished_at);
+            measurement.effort.merge(&result.effort);
         }
         report();
         Ok(measurement)
@@ -189,24 +210,18 @@ impl Client {
         Arc::clone(&self.dialer)
     }
 
-    fn most_streams(&self, jobs: &[Job]) -> usize {
-        self.options.max_concurrency.map_or(jobs.len(), |cap| cap.get().min(jobs.len()))
-    }
-
-    /// Without a cap, the number of streams depends on the server: the first second's are a start.
-    fn streams_at_start(&self, jobs: &[Job]) -> usize {
-        match self.options.max_concurrency {
-            Some(_) => self.most_streams(jobs),
-            None => jobs.iter().take_while(|job| job.due <= Duration::from_secs(1)).count(),
-        }
-    }
-
     fn threads(&self, streams: usize) -> usize {
         let cores = || thread::available_parallelism().map_or(1, usize::from);
         let wanted =
             self.options.threads.map_or_else(|| cores().min(streams.div_ceil(STREAMS_PER_THREAD)), usize::from);
         wanted.min(streams).max(1)
     }
+}
+
+/// [`Client::job`], for a thread that makes jobs while the client is busy.
+pub(crate) fn job(endpoint: &Endpoint, options: &Options, json: &[u8], due: Duration) -> Job {
+    let close = options.connections == ConnectionMode::PerRequest;
+    Job { bytes: Arc::new(endpoint.encode(endpoint.target(), Some(json), close)), due, max_tokens: None }
 }
 
 /// Runs `work` on a thread for each worker, and `meanwhile` on this one until all are done.

@@ -25,6 +25,31 @@ pub enum Stop {
     /// No warm-up request succeeded.
     #[error("every warm-up request failed: {0}")]
     WarmUpsFailed(String),
+    /// A session's main stream failed in the warm-up of a replay.
+    #[error("the warm-up failed at {stream}: {reason}")]
+    SessionFailedToWarmUp {
+        /// The stream.
+        stream: String,
+        /// Why its request failed.
+        reason: String,
+    },
+    /// More of a replay's requests failed than it allows.
+    #[error("{failed} of {ended} requests failed, which is above the threshold")]
+    TooManyFailures {
+        /// The measured requests that failed.
+        failed: usize,
+        /// Those that had ended.
+        ended: usize,
+    },
+    /// A long replay had no tokens towards its end.
+    #[error("the server stopped answering: no token came in the last 5% of the duration, or after it")]
+    SilentAtEnd,
+    /// A replay ended without one measured request that succeeded.
+    #[error("no measured request succeeded")]
+    NothingMeasured,
+    /// Prompts that were to be made during the run could not be.
+    #[error("cannot make the next prompt: {0}")]
+    PromptFailed(String),
 }
 
 /// Ends a run from any thread. What was measured until then is kept.

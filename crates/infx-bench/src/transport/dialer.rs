@@ -17,14 +17,14 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub(crate) struct Dialer {
-    pub(super) endpoint: Endpoint,
+    pub(crate) endpoint: Endpoint,
     /// Looked up on first use, since the host may not exist until the server is ready.
     address: OnceLock<SocketAddr>,
     tls: Option<(Arc<ClientConfig>, ServerName<'static>)>,
 }
 
 impl Dialer {
-    pub(super) fn new(endpoint: Endpoint) -> Result<Self, TransportError> {
+    pub(crate) fn new(endpoint: Endpoint) -> Result<Self, TransportError> {
         let tls = endpoint.is_https().then(|| tls_settings(endpoint.host_and_port().0)).transpose();
         let tls = tls.map_err(|error| TransportError::Tls(error.to_string()))?;
         Ok(Self { endpoint, address: OnceLock::new(), tls })

@@ -25,15 +25,42 @@ impl Endpoint {
         let base = parse(base_url)?;
         let url = parse(&format!("{base_url}{path}"))?;
         let (is_chat, is_completions) = (url.path().ends_with("chat/completions"), url.path().ends_with("completions"));
-        let mismatch = match api {
-            Api::Chat if !is_chat => "the openai-chat backend needs --endpoint /v1/chat/completions",
-            Api::Completions if is_chat => "a chat endpoint needs --backend openai-chat",
-            Api::Completions if !is_completions && !url.path().ends_with("profile") => {
-                "the URL must end in `completions`, as with --endpoint /v1/completions"
-            }
-            _ => return Ok(Self { url, base_path: base.path().trim_end_matches('/').to_owned(), api, api_key: None }),
+        let suits = match api {
+            Api::Chat => is_chat,
+            Api::Completions => (is_completions && !is_chat) || url.path().ends_with("profile"),
         };
-        Err(TransportError::Url(format!("cannot use {}: {mismatch}", &url[..Position::AfterPath])))
+        if !suits {
+            return Err(TransportError::WrongPath { url: url[..Position::AfterPath].to_owned(), api });
+        }
+        Ok(Self { url, base_path: base.path().trim_end_matches('/').to_owned(), api, api_key: None })
+    }
+
+    /// Where a server's metrics are: at `url`, or else beside this API. The key goes to no other origin.
+    pub(crate) fn metrics(&self, url: Option<&str>) -> Result<Self, TransportError> {
+        let mut url = match url {
+            Some(url) if url.contains("://") => parse(url)?,
+            Some(address) => parse(&format!("http://{address}"))?,
+            None => parse(&format!("{}{}", &self.url[..Position::BeforePath], self.beside_api("/metrics")))?,
+        };
+        let path = url.path().trim_end_matches('/');
+        url.set_path(&format!("{}/metrics", path.strip_suffix("/metrics").unwrap_or(path)));
+        let api_key = self.api_key.clone().filter(|_| url.origin() == self.url.origin());
+        Ok(Self { url, api_key, ..self.clone() })
+    }
+
+    /// The URL without its query, which may hold a secret.
+    pub(crate) fn label(&self) -> &str {
+        &self.url[..Position::AfterPath]
+    }
+
+    /// Whether two URLs differ at most in how they name this machine.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        let place = |endpoint: &Self| {
+            let (host, port) = endpoint.host_and_port();
+            let is_local = ["localhost", "127.0.0.1", "0.0.0.0", "::1"].contains(&host.as_str());
+            ((!is_local).then_some(host), port)
+        };
+        place(self) == place(other) && self.target() == other.target()
     }
 
     /// Sends `key` as a bearer token. White space around it, as a file leaves behind, is dropped.
@@ -68,31 +95,35 @@ impl Endpoint {
         self.url.scheme() == "https"
     }
 
-    pub(super) fn target(&self) -> &str {
+    pub(crate) fn target(&self) -> &str {
         &self.url[Position::BeforePath..Position::AfterQuery]
     }
 
     /// The path of a route such as `/health`, which servers keep beside `/v1`, not under it.
-    pub(super) fn beside_api(&self, route: &str) -> String {
+    pub(crate) fn beside_api(&self, route: &str) -> String {
         format!("{}{route}", self.base_path.strip_suffix("/v1").unwrap_or(&self.base_path))
     }
 
     /// A whole request: a POST of `json`, or else a GET.
     pub(super) fn encode(&self, target: &str, json: Option<&[u8]>, close: bool) -> Vec<u8> {
-        let (method, content) = match json {
-            Some(json) => ("POST", format!("Content-Type: application/json\r\nContent-Length: {}\r\n", json.len())),
+        let connection = if close { "Connection: close\r\n" } else { "" };
+        [self.head(target, json.map(<[u8]>::len), connection).as_bytes(), json.unwrap_or_default()].concat()
+    }
+
+    /// The head of a POST of so many bytes of JSON, or else of a GET. Each of `more_headers` ends its line.
+    pub(crate) fn head(&self, target: &str, json_len: Option<usize>, more_headers: &str) -> String {
+        let (method, content) = match json_len {
+            Some(len) => ("POST", format!("Content-Type: application/json\r\nContent-Length: {len}\r\n")),
             None => ("GET", String::new()),
         };
-        let head = format!(
+        format!(
             "{method} {target} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\nAccept: */*\r\n\
-             Accept-Encoding: identity\r\nUser-Agent: infx-bench/{version}\r\n{content}{connection}\r\n",
+             Accept-Encoding: identity\r\nUser-Agent: infx-bench/{version}\r\n{content}{more_headers}\r\n",
             host = self.authority(),
             // InferenceX's client sends Python's word for a missing key.
             key = self.api_key.as_deref().unwrap_or("None"),
             version = env!("CARGO_PKG_VERSION"),
-            connection = if close { "Connection: close\r\n" } else { "" },
-        );
-        [head.as_bytes(), json.unwrap_or_default()].concat()
+        )
     }
 
     /// Takes the key out of a message. Servers quote the key that they refuse.
@@ -105,8 +136,7 @@ impl Endpoint {
 
 impl fmt::Debug for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let url = &self.url[..Position::AfterPath];
-        formatter.debug_struct("Endpoint").field("url", &url).field("api", &self.api).finish_non_exhaustive()
+        formatter.debug_struct("Endpoint").field("url", &self.label()).field("api", &self.api).finish_non_exhaustive()
     }
 }
 

@@ -5,32 +5,51 @@ use std::time::{Duration, Instant};
 
 use super::Dialer;
 use crate::net::{Flow, Poller};
-use crate::protocol::{Part, ResponseParser};
+use crate::protocol::{Failure, Part, ResponseParser};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Default)]
-pub(crate) struct Response {
-    pub(crate) status: u16,
-    pub(crate) body: Vec<u8>,
+struct Response {
+    status: u16,
+    body: Vec<u8>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FetchError {
+    #[error("{0}")]
+    NoAnswer(Failure),
+    #[error("{path} answered with status {status}")]
+    Status { path: String, status: u16 },
 }
 
 impl Dialer {
-    /// GETs a route beside the API, or POSTs `json` to it. The error is a sentence.
+    /// GETs `target`, or POSTs `json` to it, and returns the body of a successful response.
     ///
     /// The connection is not kept, since some servers spend a thread on each.
     pub(crate) fn fetch(
         &self,
-        route: &str,
+        target: &str,
         json: Option<&[u8]>,
         timeout: Duration,
         give_up: impl Fn() -> bool,
-    ) -> Result<Response, String> {
-        let request = self.endpoint.encode(&self.endpoint.beside_api(route), json, true);
-        let started = Instant::now();
-        self.exchange(&request, || started.elapsed() > timeout || give_up())
-            .map_err(|error| self.failure(&error).message)
+    ) -> Result<Vec<u8>, FetchError> {
+        let (request, started) = (self.endpoint.encode(target, json, true), Instant::now());
+        let path = target.split('?').next().unwrap_or_default();
+        let outcome = match self.exchange(&request, || started.elapsed() > timeout || give_up()) {
+            Ok(Response { status: 200..300, body }) => Ok(body),
+            Ok(Response { status, .. }) => Err(FetchError::Status { path: path.to_owned(), status }),
+            Err(error) => Err(FetchError::NoAnswer(self.failure(&error))),
+        };
+        tracing::debug!(
+            "{} {}{path}: {} in {:.1?}",
+            if json.is_some() { "POST" } else { "GET" },
+            self.endpoint.authority(),
+            outcome.as_ref().map_or_else(FetchError::to_string, |body| format!("{} bytes", body.len())),
+            started.elapsed()
+        );
+        outcome
     }
 
     fn exchange(&self, mut request: &[u8], give_up: impl Fn() -> bool) -> io::Result<Response> {

@@ -1,7 +1,7 @@
 //! Sends requests on a schedule and times the replies.
 //!
-//! Each thread runs one event loop over its share of the connections. Requests are encoded before
-//! the clock starts, replies are parsed where they were read, and on Linux a token's time is when
+//! Each thread runs one event loop over its share of the connections. Replies are parsed where
+//! they were read, and on Linux a token's time is when
 //! the kernel received it, so a busy client does not make the server look slow.
 //!
 //! ```
@@ -27,14 +27,24 @@ mod endpoint;
 mod fetch;
 mod lag;
 mod queue;
+mod shared;
 mod slot;
+mod source;
+mod wire;
 mod worker;
 
+pub(crate) use client::job;
 pub use client::{Client, ConnectionMode, Job, Measurement, Options, Record};
 pub use control::{Control, Counts, Stop};
 pub(crate) use dialer::Dialer;
 pub use endpoint::Endpoint;
+pub(crate) use fetch::FetchError;
 pub use lag::{Effort, Tally};
+pub(crate) use queue::{Backlog, Queue};
+pub(crate) use source::{Load, Next, Outgoing, Source, Supply};
+pub(crate) use wire::Wire;
+
+use crate::protocol::Api;
 
 /// Why load cannot be sent at all. A request that fails is a [`Record`], not an error.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +53,14 @@ pub enum TransportError {
     /// The URL cannot be used.
     #[error("{0}")]
     Url(String),
+    /// The URL's path is not that of the API.
+    #[error("cannot use {url}: its path is not that of the {} API", if *.api == Api::Chat { "chat" } else { "completions" })]
+    WrongPath {
+        /// The URL, without its query.
+        url: String,
+        /// The API that was to be spoken there.
+        api: Api,
+    },
     /// The API key cannot stand in a header.
     #[error("the API key holds a line break or another character that a header cannot carry")]
     ApiKey,
@@ -52,7 +70,7 @@ pub enum TransportError {
     /// The process may not open enough files.
     #[error(
         "{streams} streams need {needed} open files, but the hard limit is {limit}; \
-         raise it (`ulimit -Hn`, or `--ulimit nofile=` for a container) or lower --max-concurrency"
+         raise it (`ulimit -Hn`, or `--ulimit nofile=` for a container)"
     )]
     OpenFiles {
         /// How many connections would be open at once.
@@ -65,7 +83,7 @@ pub enum TransportError {
     /// The system has too few local ports.
     #[error(
         "{streams} streams need as many local ports, but there are {ports}; \
-         widen net.ipv4.ip_local_port_range or lower --max-concurrency"
+         widen net.ipv4.ip_local_port_range"
     )]
     Ports {
         /// How many connections would be open at once.

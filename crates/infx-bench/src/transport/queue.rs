@@ -1,94 +1,138 @@
-//! What the event loops of a run share: the jobs in order, and the signs of a dead server.
+//! The source of `run`: jobs in order, which another thread may still be adding to.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::{Control, Counts, Dialer, Job, Options, Stop};
-use crate::protocol::{Failure, FailureKind};
+use super::{Job, Load, Next, Options, Outgoing, Record, Source, Supply, Wire};
 
-/// What [`Queue::take`] found.
-pub(super) enum Next {
-    Job(usize),
-    DueAt(Duration),
-    Empty,
+#[derive(Default)]
+pub(crate) struct Queue {
+    state: Mutex<State>,
+    has_room: Condvar,
+    /// Nothing is sent from then on.
+    time_limit: Option<Duration>,
 }
 
-#[derive(Debug)]
-pub(super) struct Queue<'a> {
-    pub(super) jobs: &'a [Job],
-    pub(super) dialer: &'a Dialer,
-    pub(super) options: &'a Options,
-    pub(super) control: &'a Control,
-    next: AtomicUsize,
-    finished: AtomicUsize,
-    failed: AtomicUsize,
-    refusals_in_a_row: AtomicUsize,
-    stalls_in_a_row: AtomicUsize,
-    last_token_micros: AtomicU64,
+#[derive(Default)]
+struct State {
+    waiting: VecDeque<Job>,
+    waiting_bytes: usize,
+    /// One for each job that was taken. `None` while it is in flight.
+    records: Vec<Option<Record>>,
+    closed: bool,
 }
 
-impl<'a> Queue<'a> {
-    pub(super) fn new(jobs: &'a [Job], dialer: &'a Dialer, options: &'a Options, control: &'a Control) -> Self {
-        let [next, finished, failed, refusals_in_a_row, stalls_in_a_row] = Default::default();
-        let last_token_micros = AtomicU64::new(0);
-        Self {
-            jobs,
-            dialer,
-            options,
-            control,
-            next,
-            finished,
-            failed,
-            refusals_in_a_row,
-            stalls_in_a_row,
-            last_token_micros,
-        }
+/// How far ahead of the event loops jobs are made.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Backlog {
+    pub(crate) jobs: usize,
+    pub(crate) bytes: usize,
+}
+
+impl State {
+    fn fills(&self, backlog: Backlog) -> bool {
+        self.waiting.len() >= backlog.jobs || self.waiting_bytes >= backlog.bytes
+    }
+}
+
+impl Queue {
+    pub(crate) fn new(time_limit: Option<Duration>) -> Self {
+        Self { time_limit, ..Self::default() }
     }
 
-    /// Takes the first job that no loop has taken, if it is due.
-    pub(super) fn take(&self, now: Duration) -> Next {
-        let is_due = |index: usize| self.jobs.get(index).is_some_and(|job| job.due <= now);
-        match self.next.fetch_update(Relaxed, Relaxed, |index| is_due(index).then_some(index + 1)) {
-            Ok(index) => Next::Job(index),
-            Err(index) => self.jobs.get(index).map_or(Next::Empty, |job| Next::DueAt(job.due)),
-        }
+    pub(crate) fn of(jobs: impl IntoIterator<Item = Job>) -> Self {
+        let queue = Self::default();
+        jobs.into_iter().for_each(|job| queue.push(job));
+        queue.close();
+        queue
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.next.load(Relaxed) >= self.jobs.len()
+    pub(crate) fn push(&self, job: Job) {
+        let mut state = self.lock();
+        state.waiting_bytes += job.bytes.len();
+        state.waiting.push_back(job);
     }
 
-    pub(super) fn counts(&self) -> Counts {
-        Counts { finished: self.finished.load(Relaxed), failed: self.failed.load(Relaxed) }
+    /// Says that no job will be added.
+    pub(crate) fn close(&self) {
+        self.lock().closed = true;
+        self.has_room.notify_all();
     }
 
-    /// Notes a token on any stream, and returns when the latest one came.
-    pub(super) fn share_last_token(&self, at: Duration) -> Duration {
-        let micros = u64::try_from(at.as_micros()).unwrap_or(u64::MAX);
-        Duration::from_micros(self.last_token_micros.fetch_max(micros, Relaxed).max(micros))
+    pub(crate) fn has_room(&self, backlog: Backlog) -> bool {
+        let state = self.lock();
+        !state.closed && !state.fills(backlog)
     }
 
-    /// Counts a request that has ended, and stops the run if the server is plainly gone.
-    pub(super) fn count(&self, failure: Option<&Failure>) {
-        self.finished.fetch_add(1, Relaxed);
-        let Some(failure) = failure else {
-            self.refusals_in_a_row.store(0, Relaxed);
-            return self.stalls_in_a_row.store(0, Relaxed);
+    /// Waits until there is room for a job. False if the queue is closed.
+    pub(crate) fn wait_for_room(&self, backlog: Backlog) -> bool {
+        let state = self.has_room.wait_while(self.lock(), |state| !state.closed && state.fills(backlog));
+        !state.unwrap_or_else(PoisonError::into_inner).closed
+    }
+
+    /// The size of a run of `total` jobs, of which the first are waiting here.
+    pub(crate) fn load(&self, total: usize, options: &Options) -> Load {
+        let state = self.lock();
+        let capacity = options.max_concurrency.map_or(total, |cap| cap.get().min(total));
+        let streams_at_start = match options.max_concurrency {
+            Some(_) => capacity,
+            // Without a cap, the number of streams depends on the server: the first second's are a start.
+            None => state.waiting.iter().take_while(|job| job.due <= Duration::from_secs(1)).count(),
         };
-        self.failed.fetch_add(1, Relaxed);
-        let streak = |counter: &AtomicUsize| counter.fetch_add(1, Relaxed) + 1;
         // An outage that costs at most a twentieth of the requests is one that a run can survive.
-        let survivable_refusals = (self.jobs.len() / 20).max(2);
-        let cap = self.options.max_concurrency.map_or(usize::MAX, usize::from);
-        match failure.kind {
-            FailureKind::Connect if streak(&self.refusals_in_a_row) > survivable_refusals => {
-                self.control.stop(Stop::Unreachable(failure.message.clone()));
-            }
-            FailureKind::Stalled if streak(&self.stalls_in_a_row) > cap => {
-                self.control.stop(Stop::Silent(self.options.idle_timeout));
-            }
-            _ => {}
+        let known = if self.time_limit.is_some() { state.waiting.len() } else { total };
+        let streams = capacity.min(known).max(streams_at_start);
+        Load { streams_at_start, streams, capacity, survivable_refusals: (known / 20).max(2) }
+    }
+
+    /// A record for each job, in order. With a time limit, jobs that were never taken are no part of the run.
+    pub(crate) fn into_records(self) -> Vec<Record> {
+        let State { records, waiting, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let unsent = waiting.into_iter().filter(|_| self.time_limit.is_none()).map(|job| Record::unsent(job.due));
+        records
+            .into_iter()
+            .map(|record| record.unwrap_or_else(|| Record::unsent(Duration::ZERO)))
+            .chain(unsent)
+            .collect()
+    }
+
+    fn is_out_of_time(&self, now: Duration) -> bool {
+        self.time_limit.is_some_and(|limit| now >= limit)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Source for Queue {
+    fn next(&self, now: Duration) -> Next {
+        if self.is_out_of_time(now) {
+            return Next::Unknown;
+        }
+        let mut state = self.lock();
+        let Some(Job { bytes, due, max_tokens }) = state.waiting.pop_front_if(|job| job.due <= now) else {
+            return state.waiting.front().map_or(Next::Unknown, |job| Next::DueAt(job.due));
+        };
+        state.waiting_bytes -= bytes.len();
+        state.records.push(None);
+        if !state.closed {
+            self.has_room.notify_one();
+        }
+        Next::Send(Outgoing { id: state.records.len() - 1, wire: Wire::whole(bytes), due, max_tokens })
+    }
+
+    fn ended(&self, id: usize, record: Record) {
+        self.lock().records[id] = Some(record);
+    }
+
+    fn supply(&self, now: Duration) -> Supply {
+        let state = self.lock();
+        if self.is_out_of_time(now) || (state.closed && state.waiting.is_empty()) {
+            Supply::Draining
+        } else {
+            Supply::Open
         }
     }
 }

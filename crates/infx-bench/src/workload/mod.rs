@@ -16,15 +16,14 @@
 //! ```
 
 mod gamma;
-mod parallel;
 mod plan;
 mod prompt;
+mod requests;
 mod twister;
 
 use std::time::Duration;
 
-use self::plan::Plan;
-use self::prompt::Writer;
+use self::requests::Requests;
 use crate::tokenizer::{Tokenizer, TokenizerError};
 
 const MAX_PROMPTS: usize = 10_000_000;
@@ -58,6 +57,8 @@ pub struct RandomWorkload {
     pub burstiness: f64,
     /// Model names, of which each request gets one at random (`--lora-modules`).
     pub lora_modules: Vec<String>,
+    /// Whether a benchmark with a duration goes on past `num_prompts`, in further rounds with other seeds.
+    pub endless: bool,
 }
 
 /// What is put around a prompt's text.
@@ -122,6 +123,7 @@ impl Default for RandomWorkload {
             request_rate: f64::INFINITY,
             burstiness: 1.0,
             lora_modules: Vec::new(),
+            endless: false,
         }
     }
 }
@@ -144,19 +146,15 @@ impl RandomWorkload {
         require(burstiness > 0.0 && burstiness.is_finite(), "--burstiness", "a finite number above 0", burstiness)
     }
 
-    /// Makes the requests, in the order they are to be sent, on all cores.
+    /// Makes `num_prompts` requests, in the order they are to be sent, on all cores.
     pub fn generate(&self, tokenizer: &Tokenizer) -> Result<Vec<Request>, WorkloadError> {
+        self.requests(tokenizer)?.take(self.num_prompts).collect()
+    }
+
+    /// The same requests, made a batch at a time.
+    pub(crate) fn requests<'a>(&self, tokenizer: &'a Tokenizer) -> Result<Requests<'a>, WorkloadError> {
         self.validate()?;
-        let mut plan = Plan::draw(self, tokenizer.vocab_size(), self.text_len(tokenizer)?);
-        let prompts = Writer { tokenizer, framing: self.framing }.write_all(&plan)?;
-        let requests = prompts.into_iter().enumerate().map(|(index, prompt)| Request {
-            prompt: prompt.text,
-            input_len: prompt.len,
-            output_len: plan.output_lens[index] as usize,
-            gap: plan.gaps[index],
-            lora: plan.loras[index].take(),
-        });
-        Ok(requests.collect())
+        Ok(Requests::new(self.clone(), tokenizer, self.text_len(tokenizer)?))
     }
 
     /// How much of the input length the framing leaves for text.

@@ -1,9 +1,11 @@
 //! Turns planned ids into text of the planned length.
 
+use std::ops::Range;
+
 use super::Framing;
-use super::parallel::try_map;
 use super::plan::Plan;
 use super::twister::Twister;
+use crate::parallel::try_map;
 use crate::tokenizer::{Tokenizer, TokenizerError};
 
 /// Decoded ids seldom encode to as many again, so a prompt is cut or padded, up to this many times.
@@ -33,21 +35,23 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Writes every prompt of `plan`, in order.
+    /// Writes these prompts of `plan`, which must be the next in order.
     ///
     /// Only padding ties a prompt to the one before it. So all prompts first get as far as they can without
     /// any, on every core, and then each block pads the rest in order.
-    pub(super) fn write_all(&self, plan: &Plan) -> Result<Vec<Prompt>, TokenizerError> {
-        let started = try_map(0..plan.offsets.len(), |index| {
+    pub(super) fn write(&self, plan: &mut Plan, indexes: Range<usize>) -> Result<Vec<Prompt>, TokenizerError> {
+        let started = try_map(indexes.clone(), |index| {
             let ids = plan.ids(index, self.tokenizer.vocab_size());
             self.advance(Draft { ids, target_len: plan.target_len(index), repairs: 0 })
         })?;
-        let mut started = started.into_iter();
+        let (mut started, block_len) = (started.into_iter(), plan.block_len);
         let blocks =
-            plan.padding.iter().map(|padding| (padding, Vec::from_iter(started.by_ref().take(plan.block_len))));
+            plan.padding.iter_mut().enumerate().skip(indexes.start / block_len).map_while(|(block, padding)| {
+                let remaining = (block + 1) * block_len - indexes.start.max(block * block_len);
+                Some((padding, Vec::from_iter(started.by_ref().take(remaining)))).filter(|(_, block)| !block.is_empty())
+            });
         let finished = try_map(blocks, |(padding, block)| {
-            let mut padding = padding.clone();
-            block.into_iter().map(|progress| self.finish(progress, &mut padding)).collect::<Result<Vec<_>, _>>()
+            block.into_iter().map(|progress| self.finish(progress, padding)).collect::<Result<Vec<_>, _>>()
         })?;
         Ok(finished.into_iter().flatten().collect())
     }

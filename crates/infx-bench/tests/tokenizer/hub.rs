@@ -176,7 +176,9 @@ fn the_token_goes_to_the_hub_and_not_to_the_file_store_behind_it() {
 #[test]
 fn a_proxy_is_used_unless_the_host_is_exempt() {
     let (server, proxy) = (serving("direct"), serving("proxied"));
-    let variables = [("HF_ENDPOINT", &*server.url()), ("http_proxy", &proxy.url()), ("NO_PROXY", "127.0.0.1")];
+    // The same server by another name, since 127.0.0.1 is always exempt.
+    let endpoint = server.url().replace("127.0.0.1", "0.0.0.0");
+    let variables = [("HF_ENDPOINT", &*endpoint), ("http_proxy", &proxy.url()), ("NO_PROXY", "0.0.0.0")];
     assert_eq!(revision_loaded(&settings(&variables[..2])).unwrap(), "proxied");
     assert_eq!(revision_loaded(&settings(&variables)).unwrap(), "direct");
 }
@@ -187,8 +189,8 @@ fn failures_say_what_to_do() {
         let server = MockHub::start(move |_| answer.clone());
         assert_fails(revision_loaded(&settings(&[("HF_ENDPOINT", &server.url())])), expected);
     };
-    fails(reply(404, &[], ""), "has no such model; check the name, or name another with --tokenizer");
-    fails(reply(403, &[], ""), "set HF_TOKEN if the model is gated or private");
+    fails(reply(404, &[], ""), "has nothing by that name; check the name");
+    fails(reply(403, &[], ""), "set HF_TOKEN if it is gated or private");
     fails(reply(307, &[("location", "/again")], ""), "redirects without end");
     fails(reply(200, &[], "<html>"), "/resolve/main/tokenizer_config.json: expected value at line 1");
     assert_fails(revision_loaded(&settings(&[("HF_ENDPOINT", "no-scheme")])), "HF_ENDPOINT must be an address");

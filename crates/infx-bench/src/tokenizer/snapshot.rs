@@ -1,15 +1,13 @@
 //! The files of one revision of a model: from the cache where they are there, and otherwise from the hub.
 
-use reqwest::Method;
+use infx_http::Method;
 
-use super::Hub;
-use super::cache::{Commit, Revision};
-use super::client::Client;
-use crate::tokenizer::config::CONFIG_FILE;
-use crate::tokenizer::source::{File, Folder, Source};
-use crate::tokenizer::{PIPELINE_FILE, RANKS_FILE, TokenizerError};
+use super::config::CONFIG_FILE;
+use super::source::{File, Folder, Source, read_limited};
+use super::{PIPELINE_FILE, RANKS_FILE, TokenizerError};
+use crate::hub::{self, Client, Commit, Hub, HubError, Repository, Revision};
 
-pub(in crate::tokenizer) struct Snapshot {
+pub(super) struct Snapshot {
     name: String,
     cached: Option<Revision>,
     remote: Option<Remote>,
@@ -23,23 +21,27 @@ struct Remote {
 impl Snapshot {
     /// The hub's newest revision or, if the hub cannot be asked or does not help, the cache's.
     pub(super) fn open(hub: &Hub, name: &str) -> Result<Self, TokenizerError> {
-        let cache = hub.cache.as_deref();
-        let (cached, remote) = match Remote::connect(hub, name) {
+        if !hub::is_valid_name(name) {
+            return Err(TokenizerError::UnknownName { name: name.to_owned() });
+        }
+        let (cache, model) = (hub.cache.as_deref(), Repository::Model(name));
+        let (cached, remote) = match Remote::connect(hub, model) {
             Ok(remote) => {
-                let cached = cache.zip(remote.commit.clone()).map(|(cache, commit)| Revision::new(cache, name, commit));
+                let cached =
+                    cache.zip(remote.commit.clone()).map(|(cache, commit)| Revision::new(cache, model, commit));
                 (cached, Some(remote))
             }
             Err(reason) => {
-                let cached = cache.and_then(|cache| Revision::main(cache, name));
+                let cached = cache.and_then(|cache| Revision::main(cache, model));
                 let usable = cached.filter(has_vocabulary);
-                (Some(usable.ok_or_else(|| TokenizerError::Unavailable { name: name.to_owned(), reason })?), None)
+                (Some(usable.ok_or_else(|| unavailable(name, &reason))?), None)
             }
         };
         Ok(Self { name: name.to_owned(), cached, remote })
     }
 
     /// Makes this the revision that offline runs use. Call it once its files have proved good.
-    pub(in crate::tokenizer) fn keep(&self) {
+    pub(super) fn keep(&self) {
         if let (Some(cached), Some(_)) = (&self.cached, &self.remote)
             && has_vocabulary(cached)
         {
@@ -49,16 +51,20 @@ impl Snapshot {
 
     fn download(&self, remote: &Remote, file: &str) -> Result<Option<File>, TokenizerError> {
         let revision = remote.commit.as_ref().map_or("main", Commit::as_str);
-        let answer = remote.client.request(&Method::GET, revision, file);
-        let answer = answer.map_err(|reason| TokenizerError::Unavailable { name: self.name.clone(), reason })?;
-        match (&self.cached, &answer.bytes) {
+        let answer = remote.client.request(Method::GET, revision, file, |body| read_limited(body));
+        let answer = answer.map_err(|reason| unavailable(&self.name, &reason))?;
+        match (&self.cached, &answer.content) {
             (Some(cached), Some(bytes)) => cached.store(file, bytes),
             // A 404 that names no commit may only mean that a mirror lacks the file.
             (Some(cached), None) if answer.commit.is_some() => cached.store_absence(file),
             _ => {}
         }
-        answer.bytes.map(|bytes| File::new(remote.client.label(revision, file), bytes)).transpose()
+        answer.content.map(|bytes| File::new(remote.client.label(revision, file), bytes)).transpose()
     }
+}
+
+fn unavailable(name: &str, reason: &HubError) -> TokenizerError {
+    TokenizerError::Unavailable { name: name.to_owned(), reason: reason.to_string() }
 }
 
 fn has_vocabulary(revision: &Revision) -> bool {
@@ -77,17 +83,14 @@ impl Source for Snapshot {
 }
 
 impl Remote {
-    fn connect(hub: &Hub, name: &str) -> Result<Self, String> {
-        if hub.offline {
-            return Err("downloads are turned off by HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE".to_owned());
-        }
-        let client = Client::new(hub, name)?;
+    fn connect(hub: &Hub, model: Repository<'_>) -> Result<Self, HubError> {
+        let client = Client::new(hub, model)?;
         for file in [CONFIG_FILE, PIPELINE_FILE] {
-            let answer = client.request(&Method::HEAD, "main", file)?;
-            if answer.bytes.is_some() || answer.commit.is_some() {
+            let answer = client.request(Method::HEAD, "main", file, |_| Ok(()))?;
+            if answer.content.is_some() || answer.commit.is_some() {
                 return Ok(Self { client, commit: answer.commit });
             }
         }
-        Err(format!("{} has no such model; check the name, or name another with --tokenizer", client.host()))
+        Err(client.not_found())
     }
 }

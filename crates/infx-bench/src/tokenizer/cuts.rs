@@ -1,7 +1,7 @@
-//! Proves that a tokenizer lets text be cut at its seams.
+//! Proves that a tokenizer lets text be cut at its cut points.
 //!
-//! A *seam* is the place before a space that follows *ink*: any character but white space and controls.
-//! Most tokenizers never put both sides of a seam into one word, so the ids of a text are the ids of its
+//! A *cut point* is the place before a space that follows *ink*: any character but white space and controls.
+//! Most tokenizers never put both sides of a cut point into one word, so the ids of a text are the ids of its
 //! parts. That is worked out from the split patterns themselves, so it needs no list of models.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
@@ -9,10 +9,10 @@ use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{AddedToken, NormalizerWrapper, PreTokenizerWrapper, SplitDelimiterBehavior};
 
 /// How the patterns of GPT-2 and its heirs end. It matches wherever there is a space, and looks ahead only
-/// from behind white space, which is never at a seam.
+/// from behind white space, which is never at a cut point.
 const WHITESPACE_RULE: &str = r"|\s+(?!\S)|\s+";
 
-/// What one step of pre-tokenizing does with a seam.
+/// What one step of pre-tokenizing does with a cut point.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Effect {
     /// It always ends a word there.
@@ -22,7 +22,7 @@ enum Effect {
     Unknown,
 }
 
-/// Whether the space at byte `at` is a seam.
+/// Whether the space at byte `at` is a cut point.
 pub(super) fn follows_ink(text: &str, at: usize) -> bool {
     text[..at].chars().next_back().is_some_and(is_ink)
 }
@@ -31,18 +31,18 @@ fn is_ink(character: char) -> bool {
     !character.is_whitespace() && !character.is_control()
 }
 
-fn has_seam(text: &str) -> bool {
+fn has_cut_point(text: &str) -> bool {
     text.match_indices(' ').any(|(at, _)| follows_ink(text, at))
 }
 
-/// Whether cutting a text at seams is sure to leave its ids unchanged.
+/// Whether cutting a text at cut points is sure to leave its ids unchanged.
 pub(super) fn are_safe(tokenizer: &tokenizers::Tokenizer) -> bool {
     let steps = steps(tokenizer);
     steps.iter().map(|step| effect(step)).find(|&effect| effect != Effect::Ignores) == Some(Effect::Splits)
         // Metaspace treats the first word of a text differently.
         && !steps.iter().any(|step| matches!(step, PreTokenizerWrapper::Metaspace(_)))
-        && tokenizer.get_normalizer().is_none_or(keeps_seams)
-        && !tokenizer.get_added_vocabulary().get_added_tokens_decoder().values().any(reaches_over_a_seam)
+        && tokenizer.get_normalizer().is_none_or(keeps_cut_points)
+        && !tokenizer.get_added_vocabulary().get_added_tokens_decoder().values().any(spans_a_cut_point)
 }
 
 /// The steps of pre-tokenizing, in order.
@@ -61,16 +61,16 @@ fn flatten<'a>(step: &'a PreTokenizerWrapper, steps: &mut Vec<&'a PreTokenizerWr
     }
 }
 
-fn keeps_seams(normalizer: &NormalizerWrapper) -> bool {
+fn keeps_cut_points(normalizer: &NormalizerWrapper) -> bool {
     match normalizer {
         NormalizerWrapper::NFC(_) => true,
-        NormalizerWrapper::Sequence(inner) => inner.as_ref().iter().all(keeps_seams),
+        NormalizerWrapper::Sequence(inner) => inner.as_ref().iter().all(keeps_cut_points),
         _ => false,
     }
 }
 
-fn reaches_over_a_seam(token: &AddedToken) -> bool {
-    token.rstrip || token.single_word || has_seam(&token.content)
+fn spans_a_cut_point(token: &AddedToken) -> bool {
+    token.rstrip || token.single_word || has_cut_point(&token.content)
 }
 
 /// The step, if it makes a word of each match of a pattern, and keeps or drops what lies between.
@@ -112,7 +112,7 @@ impl Ends {
     const EMPTY: Self = Self { empty: true, starts_with_space: false, ends_with_ink: false };
     const NOTHING: Self = Self { empty: false, ..Self::EMPTY };
 
-    /// `None` if a match may hold a seam, or depends on the text around it.
+    /// `None` if a match may hold a cut point, or depends on the text around it.
     fn of(hir: &Hir) -> Option<Self> {
         match hir.kind() {
             HirKind::Empty => Some(Self::EMPTY),

@@ -1,15 +1,16 @@
-//! Work spread over threads that are gone again before any request is timed.
+//! Work spread over all cores.
 
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
 /// Maps `items` on all cores, keeping their order.
-pub(super) fn try_map<T, U: Send, E: Send>(
-    items: impl ExactSizeIterator<Item = T> + Send,
+pub(crate) fn try_map<T, U: Send, E: Send>(
+    items: impl Iterator<Item = T> + Send,
     work: impl Fn(T) -> Result<U, E> + Sync,
 ) -> Result<Vec<U>, E> {
-    let threads = thread::available_parallelism().map_or(1, NonZeroUsize::get).min(items.len());
+    let threads =
+        thread::available_parallelism().map_or(1, NonZeroUsize::get).min(items.size_hint().1.unwrap_or(usize::MAX));
     let queue = Mutex::new(items.enumerate());
     let drain = || {
         std::iter::from_fn(|| queue.lock().unwrap_or_else(PoisonError::into_inner).next())

@@ -1,16 +1,39 @@
-//! Models by name: the Hugging Face cache, filled from a hub.
+//! Models and data sets by name: the Hugging Face cache, filled from a hub.
 
 mod cache;
 mod client;
-mod snapshot;
+mod dataset;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub(super) use self::snapshot::Snapshot;
-use super::TokenizerError;
+pub(crate) use self::cache::{Commit, Revision};
+pub(crate) use self::client::{Client, HubError};
 
-/// Where models are downloaded from, and where they are kept.
+/// Something on a hub, by a name that [is valid](is_valid_name).
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Repository<'a> {
+    Model(&'a str),
+    Dataset(&'a str),
+}
+
+impl Repository<'_> {
+    fn url_path(self) -> String {
+        match self {
+            Self::Model(name) => name.to_owned(),
+            Self::Dataset(name) => format!("datasets/{name}"),
+        }
+    }
+
+    fn cache_folder(self) -> String {
+        match self {
+            Self::Model(name) => format!("models--{}", name.replace('/', "--")),
+            Self::Dataset(name) => format!("datasets--{}", name.replace('/', "--")),
+        }
+    }
+}
+
+/// Where models and data sets are downloaded from, and where they are kept.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Hub {
@@ -56,13 +79,6 @@ impl Hub {
             endpoint,
         }
     }
-
-    pub(super) fn snapshot(&self, name: &str) -> Result<Snapshot, TokenizerError> {
-        if !is_model_name(name) {
-            return Err(TokenizerError::UnknownName { name: name.to_owned() });
-        }
-        Snapshot::open(self, name)
-    }
 }
 
 /// Leaves out whatever may hold a secret.
@@ -85,7 +101,7 @@ fn expand_tilde(text: &str, home: Option<&Path>) -> PathBuf {
 }
 
 /// `NAME` or `OWNER/NAME`, which is then safe in both a path and an address.
-fn is_model_name(name: &str) -> bool {
+pub(crate) fn is_valid_name(name: &str) -> bool {
     let is_part = |part: &str| {
         part.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
