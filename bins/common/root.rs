@@ -1,42 +1,64 @@
 //! The `--root` flag, and paths that users type.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, ensure};
+use infx_config::project;
+use infx_config::settings::FILE_NAME;
 use infx_source::WorkTree;
+
+use crate::output;
+
+/// The variable that InferenceX's own tools start from.
+const ROOT_VARIABLE: &str = "INFERENCEX_REPOSITORY_ROOT";
+
+static IS_NESTED: AtomicBool = AtomicBool::new(false);
 
 /// Where the benchmark repository is.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct RootArgs {
-    /// The benchmark repository [default: the current directory, or its git root]
+    /// The benchmark repository [default: $INFERENCEX_REPOSITORY_ROOT, else found from the current directory]
     #[arg(long, value_name = "DIR", global = true)]
     root: Option<PathBuf>,
 }
 
 impl RootArgs {
-    /// The repository's files on disk.
+    /// The project's files on disk. In today's InferenceX that is a folder within the checkout.
     pub fn work_tree(&self) -> anyhow::Result<WorkTree> {
-        if let Some(root) = &self.root {
-            let found = root.canonicalize().with_context(|| format!("cannot open --root {}", root.display()))?;
-            ensure!(found.is_dir(), "--root {} is not a folder", root.display());
-            return Ok(WorkTree::new(found));
+        let inherited = || std::env::var_os(ROOT_VARIABLE).filter(|root| !root.is_empty());
+        let named =
+            self.root.clone().map(|root| ("--root", root)).or_else(|| Some((ROOT_VARIABLE, inherited()?.into())));
+        let root = match named {
+            Some((by, root)) => {
+                let found = root.canonicalize().with_context(|| format!("cannot open {by} {}", root.display()))?;
+                ensure!(found.is_dir(), "{by} {} is not a folder", root.display());
+                project::within(&found)
+            }
+            None => project::around(&std::env::current_dir().context("cannot find the current directory")?),
+        };
+        let checkout = project::checkout(&root);
+        if checkout != root && !IS_NESTED.swap(true, Ordering::Relaxed) && checkout.join(FILE_NAME).exists() {
+            output::warning(format_args!("the {FILE_NAME} at the top is not read: move it into {}/", project::FOLDER));
         }
-        let here = std::env::current_dir().context("cannot find the current directory")?;
-        let has = |folder: &Path, name: &str| folder.join(name).exists();
-        let is_root =
-            |folder: &&Path| has(folder, "infx.yaml") || has(folder, ".git") || has(folder, "configs/runners.yaml");
-        Ok(WorkTree::new(here.ancestors().find(is_root).unwrap_or(&here)))
+        Ok(WorkTree::new(root))
     }
+}
+
+/// What turns a path in the project into one in the checkout, as GitHub wants them: a folder and a slash, or nothing.
+pub fn project_prefix() -> &'static str {
+    if IS_NESTED.load(Ordering::Relaxed) { "inferencex-e2e/" } else { "" }
 }
 
 /// A typed path as the work tree knows it: relative to the root if it lies inside, else absolute.
 ///
-/// It is looked for from the current directory first, and from the root otherwise.
+/// It is looked for from the current directory first, and otherwise from the root or its checkout.
 pub fn path_in(tree: &WorkTree, typed: &Path) -> String {
     let Ok(absolute) = std::path::absolute(typed).map(|path| resolve_folder(&path)) else {
         return typed.to_string_lossy().into_owned();
     };
-    let path = if absolute.exists() || typed.is_absolute() { &absolute } else { typed };
+    let from_root = typed.strip_prefix(project_prefix()).unwrap_or(typed);
+    let path = if absolute.exists() || typed.is_absolute() { &absolute } else { from_root };
     path.strip_prefix(tree.root()).unwrap_or(path).to_string_lossy().into_owned()
 }
 

@@ -31,6 +31,6 @@ fn main() -> ExitCode {
     infx_tools::run(|cli: Cli| match cli.command {
         Command::Validate(command) => command.run(&cli.root.work_tree()?),
         Command::Bump(command) => command.run(&cli.root.work_tree()?),
-        Command::Schema(command) => command.run(),
+        Command::Schema(command) => command.run(&cli.root.work_tree()?),
     })
 }

@@ -1,6 +1,7 @@
 //! `schema`: JSON Schema for editors.
 
-use infx_config::schema;
+use infx_config::{Settings, schema};
+use infx_source::WorkTree;
 use infx_tools::{Outcome, output};
 
 /// Print a file's JSON Schema, so that editors complete and check it
@@ -9,6 +10,9 @@ use infx_tools::{Outcome, output};
 pub(crate) struct Schema {
     /// The kind of file
     kind: Kind,
+    /// For master files, take only this edition [default: from infx.yaml, else any]
+    #[arg(long)]
+    edition: Option<infx_config::Edition>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -19,9 +23,12 @@ enum Kind {
 }
 
 impl Schema {
-    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         output::print_json_pretty(&match self.kind {
-            Kind::Master => schema::master(),
+            Kind::Master => {
+                let settings = Settings::load(tree)?;
+                schema::master_in(self.edition.or(settings.edition), &settings.fields)
+            }
             Kind::Runners => schema::runners(),
             Kind::Settings => schema::settings(),
         })?;

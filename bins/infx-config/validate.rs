@@ -15,7 +15,7 @@ use infx_tools::{Outcome, output};
 pub(crate) struct Validate {
     /// The files to check; other kinds are skipped [default: the repository's]
     files: Vec<PathBuf>,
-    /// 2026-08 or 2026-09 [default: from infx.yaml, else detected]
+    /// 2026-08, 2026-09 or 2026-11 [default: from infx.yaml, else detected]
     #[arg(long)]
     edition: Option<Edition>,
     #[command(flatten)]

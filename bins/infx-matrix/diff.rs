@@ -1,8 +1,8 @@
 //! `infx-matrix diff`: what a change does to the matrix.
 
-use infx_config::{Edition, LoadOptions, Repository};
+use infx_config::{Edition, LoadOptions, Repository, project};
 use infx_matrix::diff::{self, Diff};
-use infx_source::{Files, Git, GitTree, WorkTree};
+use infx_source::{Files, Git, WorkTree};
 use infx_tools::diff::DiffFormat;
 use infx_tools::{Outcome, output};
 
@@ -22,7 +22,7 @@ pub(crate) struct Compare {
     /// Exit with 1 if any point differs
     #[arg(long)]
     exit_code: bool,
-    /// 2026-08 or 2026-09 [default: each side's own]
+    /// 2026-08, 2026-09 or 2026-11 [default: each side's own]
     #[arg(long)]
     edition: Option<Edition>,
 }
@@ -31,14 +31,14 @@ impl Compare {
     pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let git = Git::new(tree.root());
         let head = self.head.as_deref().map(|name| git.commit(name)).transpose()?;
-        let head_tree = head.as_ref().map(|commit| GitTree::revision(&git, commit)).transpose()?;
+        let head_tree = head.as_ref().map(|commit| project::at_revision(&git, commit)).transpose()?;
         let head_files: &dyn Files = head_tree.as_ref().map_or(tree, |revision| revision);
         let heads = head.map_or_else(|| git.work_tree_parents(), |commit| Ok(vec![commit]))?;
         let base = git.merge_base(&git.commit(&self.base)?, &heads)?;
 
         let options = LoadOptions::in_edition(self.edition);
         let head_rows = diff::rows(&Repository::load(head_files, &options)?, head_files)?;
-        let (base_rows, broken) = diff::base_rows(&GitTree::revision(&git, &base)?, &options)?;
+        let (base_rows, broken) = diff::base_rows(&project::at_revision(&git, &base)?, &options)?;
         if let Some(first) = broken.first() {
             let (base, errors) = (base.short(), broken.summary());
             output::warning(format_args!(

@@ -7,7 +7,7 @@ use infx_config::{Edition, LoadOptions, Repository, ScenarioKind};
 use infx_matrix::{Evals, Selection};
 use infx_source::WorkTree;
 use infx_tools::root::path_in;
-use infx_tools::{Outcome, output, values};
+use infx_tools::{Outcome, findings, output, values};
 
 /// Print the rows of every config that passes the filters
 #[derive(Args)]
@@ -72,7 +72,7 @@ struct Shared {
     /// Keep these fixed sequence lengths, such as 1k1k or 8k1k
     #[arg(long, value_name = "NAME", num_args = 1.., action = ArgAction::Set)]
     seq_lens: Vec<String>,
-    /// Keep these kinds of scenario
+    /// Keep these kinds of scenario [default: all but video-generation]
     #[arg(long, value_name = "TYPE", num_args = 1.., action = ArgAction::Set, value_parser = values::scenario_kind())]
     scenario_type: Vec<ScenarioKind>,
     /// Replace each label by those of its runners whose name has this text
@@ -99,7 +99,7 @@ struct Shared {
     /// The runners file [default: configs/runners.yaml]
     #[arg(long, value_name = "FILE")]
     runner_config: Option<PathBuf>,
-    /// 2026-08 or 2026-09 [default: from infx.yaml, else detected]
+    /// 2026-08, 2026-09 or 2026-11 [default: from infx.yaml, else detected]
     #[arg(long)]
     edition: Option<Edition>,
     /// JSON for workflows, or a table for people
@@ -159,6 +159,7 @@ impl Shared {
         let repository = Repository::load(tree, &options)?;
         let matrix = infx_matrix::expand(&repository, tree, &selection)?;
 
+        findings::show(&matrix.warnings());
         match matrix.emptied_by {
             Some(filter) => output::warning(format_args!("the matrix is empty: {filter} left no rows")),
             None if matrix.rows.is_empty() => output::warning("the matrix is empty: the master files have no entries"),

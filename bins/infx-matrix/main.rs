@@ -4,6 +4,7 @@
 mod diff;
 mod generate;
 mod prioritize;
+mod recipe;
 mod table;
 
 use std::process::ExitCode;
@@ -26,6 +27,7 @@ struct Cli {
 enum Command {
     FullSweep(generate::FullSweep),
     TestConfig(generate::TestConfig),
+    Recipe(recipe::Recipe),
     Diff(diff::Compare),
     Prioritize(prioritize::Prioritize),
 }
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         match cli.command {
             Command::FullSweep(command) => command.run(&tree),
             Command::TestConfig(command) => command.run(&tree),
+            Command::Recipe(command) => command.run(&tree),
             Command::Diff(command) => command.run(&tree),
             Command::Prioritize(command) => command.run(&tree),
         }

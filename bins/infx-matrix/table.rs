@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, Table};
 use infx_config::{Settings, SpecDecoding};
-use infx_matrix::{Row, Usage, usage_by_runner};
+use infx_matrix::{Load, Row, Usage, usage_by_runner};
 use infx_tools::output;
 
 pub(crate) fn render(rows: &[Row], settings: &Settings) -> String {
@@ -21,10 +21,7 @@ fn by_key(rows: &[Row], settings: &Settings) -> Table {
                 table.add_row([
                     key.take().unwrap_or_default().to_owned(),
                     runner.to_owned(),
-                    line[0]
-                        .deployment
-                        .lengths()
-                        .map_or_else(|| "agentic".to_owned(), |lengths| settings.seq_len_name(lengths)),
+                    line[0].deployment.bucket(settings),
                     deployment(line[0]),
                     usage.jobs.to_string(),
                     usage.gpus.to_string(),
@@ -38,6 +35,9 @@ fn by_key(rows: &[Row], settings: &Settings) -> Table {
 
 fn deployment(row: &Row) -> String {
     let deployment = &row.deployment;
+    if let Load::Video(video) = &deployment.load {
+        return format!("{} {} g{}", video.spec, video.set, deployment.gpus());
+    }
     let speculation =
         (deployment.spec_decoding != SpecDecoding::None).then(|| format!(" {}", deployment.spec_decoding));
     let offload = deployment.kv_offload().map(|backend| format!(" dram:{}", backend.name));

@@ -34,25 +34,29 @@
 //! ```
 
 mod edition;
+mod extra;
 pub mod image;
-mod later_layout;
 mod master;
 mod names;
+mod other_layouts;
+pub mod project;
 pub mod recipe;
+mod recipe_schema;
 mod repository;
 mod rule_names;
 mod runners;
 pub mod schema;
+mod server;
 pub mod settings;
+mod user_schema;
 mod validate;
 
 pub use edition::{Edition, UnknownEdition};
-pub use master::model::{
-    Arm, Concurrency, Entry, KvOffloadBackend, Lengths, Parallelism, Router, Scenario, ScenarioKind, SpecDecoding,
-    Topology, Worker, Workload, Written,
-};
+pub use extra::{Extra, ExtraValue};
+pub use master::model::{Arm, Concurrency, Entry, Scenario, ScenarioKind, Topology, Video, Workload};
 pub use repository::{LoadOptions, Repository, Survey};
 pub use rule_names::RULES;
-pub use runners::{Hardware, Runners};
+pub use runners::{Hardware, Label, Runners, cluster};
+pub use server::{KvOffloadBackend, Lengths, Parallelism, Router, SpecDecoding, Worker, Written};
 pub use settings::Settings;
 pub use validate::{Validation, validate};

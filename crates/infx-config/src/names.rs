@@ -1,7 +1,22 @@
-//! The check that every config file shares: its strings are names, not prose.
+//! What all config files share: names, paths, and the check for stray characters in them.
 
 use infx_source::yaml::Node;
 use infx_source::{Diagnostic, Findings};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Name(#[schemars(length(min = 1))] pub String);
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct NonEmpty<T>(#[schemars(length(min = 1))] pub Vec<T>);
+
+/// Whether `path` is relative and has no `.`, `..` or empty part, so that it stays below its folder.
+pub(crate) fn is_normal_path(path: &str) -> bool {
+    path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+}
 
 /// Reports the full-width, curly and invisible characters in the strings below `node`.
 ///

@@ -3,11 +3,13 @@
 use std::collections::hash_map::{self, HashMap};
 
 use infx_source::yaml::{Document, Node};
-use infx_source::{Diagnostic, Error, Files, Findings, Source, set_aside};
+use infx_source::{Diagnostic, Error, Files, Findings, Location, Source, set_aside};
 
 use crate::edition::SEPTEMBER_FOLDER;
 use crate::master::MasterFile;
-use crate::{Edition, Entry, Runners, Settings, later_layout};
+use crate::master::declared::Declared;
+use crate::recipe::Recipes;
+use crate::{Edition, Entry, Runners, Settings, other_layouts, recipe_schema};
 
 /// What to read in place of the repository's own choices.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +36,7 @@ pub struct Repository {
     settings: Settings,
     edition: Edition,
     runners: Runners,
+    recipes: Recipes,
     entries: Vec<Entry>,
     positions: HashMap<String, usize>,
 }
@@ -57,7 +60,7 @@ pub(crate) struct Chosen {
     pub runners: Vec<String>,
     /// Master files that count only for their keys.
     pub neighbours: Vec<String>,
-    /// Those of `masters` whose keys may stand in other files too.
+    /// Those of `masters` that are no longer run: their keys may stand in other files too, and their recipes be gone.
     pub archived: Vec<String>,
     /// Files that were read to tell their kind. A pipe cannot be read again.
     pub held: Vec<Source>,
@@ -95,8 +98,8 @@ impl Repository {
             [] => settings.paths.master_files(files)?,
             named => named.to_vec(),
         };
-        if masters.is_empty() && files.exists(later_layout::FOLDER) {
-            return Ok(Survey { findings: later_layout::in_folder(later_layout::FOLDER).into(), ..Survey::default() });
+        if let Some(other) = masters.is_empty().then(|| other_layouts::without_masters(files)).flatten() {
+            return Ok(Survey { findings: other.into(), ..Survey::default() });
         }
         if masters.is_empty() {
             return Err(Error::NotFound { path: settings.paths.masters.join(" or "), place: files.place() });
@@ -118,6 +121,11 @@ impl Repository {
     /// The runners file.
     pub fn runners(&self) -> &Runners {
         &self.runners
+    }
+
+    /// The recipes that the entries name. Before edition 2026-11 none is loaded.
+    pub fn recipes(&self) -> &Recipes {
+        &self.recipes
     }
 
     /// The entries, by file and then as written.
@@ -154,55 +162,101 @@ pub(crate) fn survey_chosen(
         chosen.sources(files, &chosen.masters, &mut findings)?.into_iter().map(MasterFile::parse).collect();
     let runners: Vec<_> =
         chosen.sources(files, &chosen.runners, &mut findings)?.into_iter().map(Document::parse_leniently).collect();
-    let read = [&chosen.masters[..], &chosen.runners].concat();
+    let mut read = [&chosen.masters[..], &chosen.runners].concat();
 
-    let later = (masters.iter().find_map(|master| later_layout::in_master(&master.document)))
-        .or_else(|| runners.iter().find_map(|(document, _)| later_layout::in_runners(document)))
-        .or_else(|| {
-            read.iter()
-                .find(|path| path.starts_with(&format!("{}/", later_layout::FOLDER)))
-                .map(|path| later_layout::in_folder(path))
-        });
-    if let Some(later) = later {
-        return Ok(Survey { findings: later.into(), files: read, ..Survey::default() });
+    let documents = Vec::from_iter(masters.iter().map(|master| &master.document));
+    let runner_documents = Vec::from_iter(runners.iter().map(|(document, _)| document));
+    let edition = match edition.or(settings.edition) {
+        Some(edition) => edition,
+        None => detect_edition(files, &settings, &documents, &runner_documents)?,
+    };
+    let is_live = |path: &str| chosen.archived.iter().all(|archived| archived != path);
+    if let Some(other) = other_layouts::in_files(&documents, &runner_documents, edition) {
+        return Ok(Survey { findings: other.into(), files: read, ..Survey::default() });
     }
 
-    let edition = edition.or(settings.edition).map_or_else(|| detect_edition(files, &settings, &masters), Ok)?;
-    let mut repository = Repository { settings, edition, ..Repository::default() };
+    let mut repository =
+        Repository { settings: settings.clone().in_edition(edition), edition, ..Repository::default() };
+    let live_paths = Vec::from_iter(chosen.masters.iter().map(String::as_str).filter(|path| is_live(path)));
+    if edition.binds_recipes() && !live_paths.is_empty() {
+        repository.recipes = Recipes::open(files, recipe_root(&live_paths, &mut findings), &mut findings)?;
+    }
+    let declared = Declared::new(&settings.fields);
     for master in &masters {
-        let contents = master.read(edition);
+        // An archived file keeps the edition in which it was last run.
+        let is_live = is_live(master.document.source().path());
+        let own = if is_live || !edition.binds_recipes() { edition } else { Edition::needed_by(&master.document) };
+        let contents = master.read(own, &declared);
         findings.extend(contents.findings);
-        contents.entries.into_iter().for_each(|entry| repository.add(entry));
+        for entry in contents.entries {
+            let broken = match edition.binds_recipes() && is_live {
+                true => admit_recipes(&entry, &mut repository.recipes, files)?,
+                false => Findings::new(),
+            };
+            if broken.is_empty() {
+                repository.add(entry);
+            }
+            findings.extend(broken);
+        }
     }
+    findings.extend(recipe_schema::check(&repository.entries, &repository.recipes, files, &settings)?);
+    read.extend(repository.recipes.paths());
     let neighbours = chosen.sources(files, &chosen.neighbours, &mut Findings::new())?;
     let neighbours: Vec<_> = neighbours.into_iter().map(|source| Document::parse_leniently(source).0).collect();
-    let documents = masters.iter().map(|master| &master.document);
-    let live = documents.filter(|document| chosen.archived.iter().all(|path| path != document.source().path()));
+    let live = documents.iter().copied().filter(|document| is_live(document.source().path()));
     findings.extend(keys_in_two_files(&neighbours, live));
     for (document, syntax) in runners {
         findings.extend(syntax);
-        match document.is_complete().then(|| Runners::read(&document)) {
-            Some(Ok(runners)) => repository.runners = runners,
-            Some(Err(found)) => findings.extend(found),
-            None => {}
-        }
+        let sound = document.is_complete().then(|| Runners::read(&document, edition.binds_recipes(), &mut findings));
+        repository.runners = sound.flatten().unwrap_or(repository.runners);
     }
     Ok(Survey { repository, findings: findings.sorted(), files: read })
 }
 
-/// The newest edition that any master file needs, whether or not it is among those being read.
-fn detect_edition(files: &dyn Files, settings: &Settings, parsed: &[MasterFile]) -> Result<Edition, Error> {
-    if files.exists(SEPTEMBER_FOLDER) {
-        return Ok(Edition::September2026);
+/// Recipes are looked up from the grandparent of the master files: its path with a slash, or nothing for the root.
+fn recipe_root(masters: &[&str], findings: &mut Findings) -> String {
+    fn grandparent(path: &str) -> &str {
+        let folder = path.rfind('/').map_or("", |end| &path[..end]);
+        folder.rfind('/').map_or("", |end| &path[..=end])
     }
+    let root = grandparent(masters[0]);
+    findings.extend(masters.iter().filter(|path| grandparent(path) != root).map(|path| {
+        let message = format!("this file and {} are in different projects, and so are their recipes", masters[0]);
+        Diagnostic::error("recipe-reference", Location::file_start(*path), message)
+            .with_help("name master files from one project's `configs` folder")
+    }));
+    root.to_owned()
+}
+
+/// Reads the recipes that an entry names, and says what is wrong with them.
+fn admit_recipes(entry: &Entry, recipes: &mut Recipes, files: &dyn Files) -> Result<Findings, Error> {
+    let mut findings = Findings::new();
+    for named in entry.arms().flat_map(|(_, arm)| &arm.recipes) {
+        if findings.len() < Findings::LIMIT {
+            let found = recipes.admit(files, named.reference(), named.place().node())?;
+            findings.extend(found.into_iter().map(|found| found.with_subject(&entry.key)));
+        }
+    }
+    Ok(findings.sorted())
+}
+
+/// The newest edition that any master file needs, whether or not it is among those being read.
+fn detect_edition(
+    files: &dyn Files,
+    settings: &Settings,
+    masters: &[&Document],
+    runners: &[&Document],
+) -> Result<Edition, Error> {
     let mut others = settings.paths.master_files(files)?;
-    others.retain(|path| parsed.iter().all(|master| master.document.source().path() != path));
+    if masters.is_empty() && others.is_empty() && runners.iter().any(|it| it.root().get("clusters").is_some()) {
+        return Ok(Edition::November2026);
+    }
+    others.retain(|path| masters.iter().all(|master| master.source().path() != path));
     let others = others.iter().filter_map(|path| files.source(path).ok());
-    let others = others
-        .filter(|source| Edition::may_be_needed_by(source.text()))
-        .map(|source| Document::parse_leniently(source).0);
-    let documents = parsed.iter().map(|master| master.document.clone()).chain(others);
-    Ok(documents.map(|document| Edition::needed_by(&document)).max().unwrap_or_default())
+    let others = others.filter(|source| Edition::may_be_needed_by(source.text()));
+    let documents = masters.iter().copied().cloned().chain(others.map(|source| Document::parse_leniently(source).0));
+    let by_folder = files.exists(SEPTEMBER_FOLDER).then_some(Edition::September2026);
+    Ok(documents.map(|document| Edition::needed_by(&document)).chain(by_folder).max().unwrap_or_default())
 }
 
 fn keys_in_two_files<'a>(neighbours: &'a [Document], masters: impl Iterator<Item = &'a Document>) -> Vec<Diagnostic> {

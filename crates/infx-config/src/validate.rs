@@ -129,7 +129,9 @@ fn kind_by_content(source: &Source, findings: &mut Findings) -> Kind {
         root.get("labels").is_some_and(|labels| labels.entries().any(|(_, names)| names.items().len() > 0));
     if root.entries().any(|(_, entry)| is_entry(entry)) || mentions(&["scenarios", "search-space"]) {
         Kind::Master
-    } else if is_label_list || has_only(&["labels", "hardware"]) || (is_yaml && mentions(&["labels", "gpus-per-node"]))
+    } else if is_label_list
+        || has_only(&["labels", "hardware", "clusters"])
+        || (is_yaml && mentions(&["labels", "gpus-per-node"]))
     {
         Kind::Runners
     } else if root.get("edition").is_some() && root.get("repository").is_some() {

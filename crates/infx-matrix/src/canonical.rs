@@ -6,9 +6,22 @@ use serde::Serialize;
 use serde_json::ser::Formatter;
 use sha2::{Digest, Sha256};
 
-/// The hex SHA-256 of `prefix` and then `value`, whose maps must already be in order.
+/// The hex SHA-256 of `prefix` and then `value`.
 pub(crate) fn digest(prefix: &str, value: &impl Serialize) -> String {
-    let mut text = prefix.as_bytes().to_vec();
+    digest_in_order(prefix, &sorted(value))
+}
+
+/// `value` with the keys of all its maps in order.
+pub(crate) fn sorted(value: &impl Serialize) -> serde_json::Value {
+    let mut json = serde_json::to_value(value).expect("rows and JSON values have string keys");
+    json.sort_all_objects();
+    json
+}
+
+/// Like [`digest`], for a value whose maps are already in order.
+pub(crate) fn digest_in_order(prefix: &str, value: &impl Serialize) -> String {
+    let mut text = Vec::with_capacity(4096);
+    text.extend_from_slice(prefix.as_bytes());
     value
         .serialize(&mut serde_json::Serializer::with_formatter(&mut text, Python))
         .expect("rows and JSON values have string keys, and a vector takes any write");

@@ -21,6 +21,20 @@ pub enum Error {
     /// The selection or input contradicts itself.
     #[error("{0}")]
     Inconsistent(String),
+    /// Recipes were asked for in an edition that does not bind them.
+    #[error("edition {edition} does not bind recipes to rows; edition 2026-11 does")]
+    #[non_exhaustive]
+    NoBinding {
+        /// The repository's edition.
+        edition: infx_config::Edition,
+    },
+    /// A row to bind names no recipe in the project.
+    #[error("the row `{exp_name}` has no `srt-recipe` with a path inside the project")]
+    #[non_exhaustive]
+    NoRecipe {
+        /// The row's name.
+        exp_name: String,
+    },
 }
 
 impl Error {

@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use infx_config::{ScenarioKind, Settings, Written};
-use infx_source::{Findings, Source, json};
+use infx_config::{Repository, ScenarioKind, Settings, Written};
+use infx_source::suggest::quoted_list;
+use infx_source::{Diagnostic, Findings, Source, json};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::{Load, Nodes, Row};
+use crate::{Load, Nodes, Row, evals, unbound};
 
 /// The jobs that a change to the changelog asks for. It has the JSON of InferenceX's plans.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(expecting = "a sweep plan")]
 #[non_exhaustive]
 pub struct Plan {
-    /// Single-node throughput rows, by the name of their lengths or under `agentic`.
+    /// Single-node throughput rows, by the name of their lengths or under `agentic` or `video`.
     pub single_node: IndexMap<String, Vec<Row>>,
     /// Multi-node throughput rows, likewise.
     #[serde(default)]
@@ -73,9 +75,12 @@ pub struct PlanEntry {
     pub all_evals: bool,
     /// Run only the new points.
     pub append_only: bool,
-    /// Run no evals. Only edition 2026-09 has the key.
+    /// Run no evals. Edition 2026-08 does not have the key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_evals: Option<bool>,
+    /// The keys are gone, and nothing runs. Only edition 2026-11 has the key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retired: Option<bool>,
     /// Drop multi-node evals with a lower prefill `ep`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub eval_min_prefill_ep: Option<u32>,
@@ -85,6 +90,24 @@ pub struct PlanEntry {
 }
 
 impl Plan {
+    /// Like [`new`](Self::new), with the rules of the repository's edition.
+    ///
+    /// In edition 2026-11 no eval runs twice, and a throughput row must be bound and have lengths with a name.
+    pub fn assemble(
+        throughput: Vec<Row>,
+        evals: Vec<Row>,
+        changelog_metadata: ChangelogMetadata,
+        repository: &Repository,
+    ) -> Result<Self, Findings> {
+        let (edition, settings) = (repository.edition(), repository.settings());
+        if edition.binds_recipes() {
+            let unnamed = throughput.iter().filter_map(|row| without_bucket(row, settings));
+            unbound(&throughput).into_iter().chain(unnamed).collect::<Findings>().or_value(())?;
+        }
+        let evals = if edition.has_unique_evals() { evals::drop_repeats(evals) } else { evals };
+        Ok(Self::new(throughput, evals, changelog_metadata, settings))
+    }
+
     /// Sorts rows into buckets. Throughput rows get their fingerprint, and then all get their defaults.
     pub fn new(
         throughput: Vec<Row>,
@@ -94,19 +117,21 @@ impl Plan {
     ) -> Self {
         let mut plan = Self { changelog_metadata, ..Self::default() };
         for mut row in throughput {
-            row.recipe_fingerprint = Some(row.fingerprint());
-            let bucket =
-                row.deployment.lengths().map_or_else(|| "agentic".to_owned(), |lengths| settings.seq_len_name(lengths));
+            if row.deployment.srt_recipe.is_none() {
+                row.recipe_fingerprint = Some(row.fingerprint());
+            }
+            let bucket = row.deployment.bucket(settings);
             let buckets =
                 if row.deployment.multi_node().is_some() { &mut plan.multi_node } else { &mut plan.single_node };
             buckets.entry(bucket).or_default().push(with_defaults(row));
         }
-        for row in evals {
+        for mut row in evals {
+            row.recipe_fingerprint.take_if(|_| row.deployment.srt_recipe.is_some());
             let bucket = match (&row.deployment.nodes, &row.deployment.load) {
                 (Nodes::Single(_), Load::Fixed { .. }) => &mut plan.evals,
-                (Nodes::Single(_), Load::Agentic { .. }) => &mut plan.agentic_evals,
+                (Nodes::Single(_), _) => &mut plan.agentic_evals,
                 (Nodes::Multi(_), Load::Fixed { .. }) => &mut plan.multinode_evals,
-                (Nodes::Multi(_), Load::Agentic { .. }) => &mut plan.multinode_agentic_evals,
+                (Nodes::Multi(_), _) => &mut plan.multinode_agentic_evals,
             };
             bucket.push(with_defaults(row));
         }
@@ -129,10 +154,28 @@ impl Plan {
     }
 }
 
-/// The rows in a JSON file that holds a plan or a matrix, prioritized or not.
+fn without_bucket(row: &Row, settings: &Settings) -> Option<Diagnostic> {
+    let lengths =
+        row.deployment.lengths().filter(|lengths| settings.seq_lens.values().all(|named| named != lengths))?;
+    let origin = row.origin.as_ref()?;
+    let message = format!("a plan has no bucket for isl {} and osl {}", lengths.isl, lengths.osl);
+    let help = format!(
+        "use the lengths of {}, or name these under `seq-lens` in infx.yaml",
+        quoted_list(settings.seq_lens.keys())
+    );
+    Some(Diagnostic::error("plan-bucket", origin.arm.location(), message).with_subject(&origin.key).with_help(help))
+}
+
+/// The rows in a JSON file that holds one row, a matrix or a plan, prioritized or not.
+///
+/// A list is a matrix. An object is a plan if it has `single_node` or `multi_node`, and otherwise a row.
 pub fn read_rows(source: &Source) -> Result<Vec<Row>, Findings> {
     if source.body().trim_start().starts_with('[') {
         return json::read(source);
+    }
+    let keys = json::read::<IndexMap<String, IgnoredAny>>(source);
+    if keys.is_ok_and(|keys| !keys.contains_key("single_node") && !keys.contains_key("multi_node")) {
+        return Ok(vec![json::read(source)?]);
     }
     Ok(json::read::<Plan>(source)?.rows().cloned().collect())
 }
@@ -149,7 +192,14 @@ pub fn canary<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Option<usize> {
 /// Writes out the keys that the workflow reads unconditionally, and drops nulls.
 fn with_defaults(mut row: Row) -> Row {
     let deployment = Arc::make_mut(&mut row.deployment);
+    let has_recipe = deployment.srt_recipe.is_some();
+    if has_recipe {
+        let (is_multi_node, kind) = (deployment.multi_node().is_some(), deployment.scenario());
+        let (is_fixed, is_agentic) = (kind == ScenarioKind::FixedSeqLen, kind == ScenarioKind::AgenticCoding);
+        row.verbatim.power_keys = [is_multi_node, is_multi_node || is_fixed, is_multi_node || is_agentic];
+    }
     match &mut deployment.load {
+        Load::Video(_) => {}
         Load::Fixed { .. } => {
             row.eval.only.get_or_insert(false);
             if let Nodes::Multi(_) = deployment.nodes {
@@ -163,6 +213,7 @@ fn with_defaults(mut row: Row) -> Row {
             if worker.additional_settings.is_absent() {
                 worker.additional_settings = Written::Given(Vec::new());
             }
+            worker.dwdp_size = worker.dwdp_size.or(has_recipe.then_some(1));
             drop_null(&mut worker.additional_settings);
             drop_null(&mut worker.hardware);
         }

@@ -3,10 +3,27 @@
 use std::fmt;
 
 use glob::Pattern;
-use indexmap::IndexMap;
-use infx_config::{Concurrency, Entry, Lengths, Repository, ScenarioKind};
+use indexmap::{IndexMap, IndexSet};
+use infx_config::{Concurrency, Edition, Entry, Lengths, Repository, ScenarioKind};
 
-use crate::{Error, Evals};
+use crate::Error;
+
+/// Which rows run an eval, and whether the others stay.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Evals {
+    /// Every row stays, and a few also run an eval.
+    #[default]
+    Marked,
+    /// No row runs one (`--no-evals`).
+    None,
+    /// Only the chosen rows stay, agentic ones included, and run no benchmark (`--evals-only`).
+    Only,
+    /// Likewise, with every row that can run an eval chosen (`--all-evals`).
+    All,
+    /// The trimmed throughput rows, then the trimmed eval-only rows (`--smoke`).
+    Smoke,
+}
 
 /// Which rows to make. The default is a full sweep; an empty list keeps everything.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +31,7 @@ use crate::{Error, Evals};
 pub struct Selection {
     /// Config keys, in the order to expand them. One with `*` or `?` is a pattern. `None` is all.
     pub keys: Option<Vec<String>>,
-    /// Keeps the config keys that start with one of these.
+    /// Keeps the config keys that start with one of these; from edition 2026-11, with one of these and `-`.
     pub key_prefixes: Vec<String>,
     /// Keeps these precisions.
     pub precisions: Vec<String>,
@@ -26,7 +43,7 @@ pub struct Selection {
     pub multi_node: Option<bool>,
     /// Replaces the label by each of its runners whose name has this text.
     pub runner_node_filter: Option<String>,
-    /// Keeps these kinds of scenario.
+    /// Keeps these kinds of scenario. Video is left out unless it is named.
     pub scenarios: Vec<ScenarioKind>,
     /// Keeps the fixed-length scenarios with these names, such as `8k1k`. Agentic ones stay.
     pub seq_lens: Vec<String>,
@@ -77,11 +94,36 @@ impl Selection {
         if self.min_conc.zip(self.max_conc).is_some_and(|(min, max)| min > max) {
             return refuse("--min-conc must not be above --max-conc");
         }
+        if repository.edition().has_strict_filters() {
+            self.check_names(repository)?;
+        }
         let runners = repository.runners();
         match self.runner_labels.iter().find(|label| runners.names(label).is_empty()) {
             Some(label) => Err(Error::unknown("unknown runner type", label, runners.labels())),
             None => Ok(()),
         }
+    }
+
+    /// Refuses a precision, framework or prefix that no entry has.
+    fn check_names(&self, repository: &Repository) -> Result<(), Error> {
+        let known = |field: fn(&Entry) -> &str| IndexSet::<_>::from_iter(repository.entries().iter().map(field));
+        let check = |what, wanted: &[String], known: IndexSet<&str>| match wanted
+            .iter()
+            .find(|it| !known.contains(it.as_str()))
+        {
+            Some(name) => Err(Error::unknown(what, name, known.iter().copied())),
+            None => Ok(()),
+        };
+        check("no entry has the precision", &self.precisions, known(|entry| &entry.precision))?;
+        check("no entry has the framework", &self.frameworks, known(|entry| &entry.framework))?;
+        let is_unused = |prefix: &&String| !repository.keys().any(|key| has_prefix(key, prefix, repository.edition()));
+        let unused = Vec::from_iter(self.key_prefixes.iter().filter(is_unused).cloned());
+        let first_words = known(|entry| entry.key.split_once('-').map_or("", |(word, _)| word));
+        check("no config key has the model prefix", &unused, first_words)
+    }
+
+    pub(crate) fn keeps_scenario(&self, kind: ScenarioKind) -> bool {
+        if self.scenarios.is_empty() { kind.is_default() } else { self.scenarios.contains(&kind) }
     }
 
     pub(crate) fn lengths(&self, repository: &Repository) -> Result<Vec<Lengths>, Error> {
@@ -101,9 +143,9 @@ impl Selection {
     }
 
     /// The filter, if any, that drops a whole entry.
-    pub(crate) fn rejects(&self, entry: &Entry) -> Option<Filter> {
-        let has_prefix =
-            self.key_prefixes.is_empty() || self.key_prefixes.iter().any(|prefix| entry.key.starts_with(prefix));
+    pub(crate) fn rejects(&self, entry: &Entry, edition: Edition) -> Option<Filter> {
+        let has_prefix = self.key_prefixes.is_empty()
+            || self.key_prefixes.iter().any(|prefix| has_prefix(&entry.key, prefix, edition));
         let tests = [
             (Filter::KeyPrefix, has_prefix),
             (Filter::Precision, keeps(&self.precisions, &entry.precision)),
@@ -114,6 +156,10 @@ impl Selection {
         ];
         tests.into_iter().find(|(_, passes)| !passes).map(|(filter, _)| filter)
     }
+}
+
+fn has_prefix(key: &str, prefix: &str, edition: Edition) -> bool {
+    key.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('-') || !edition.has_strict_filters())
 }
 
 pub(crate) fn keeps<T: PartialEq>(wanted: &[T], value: &T) -> bool {

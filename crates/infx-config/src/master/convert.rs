@@ -2,27 +2,41 @@
 
 use infx_source::yaml::Node;
 
-use super::fields::{ArmFields, Count, EntryFields, Name, NonEmpty, Size, WorkerFields};
-use super::model::{Arm, Concurrency, Entry, Lengths, Parallelism, Router, Scenario, Topology, Worker, Workload};
-use crate::ScenarioKind;
+use super::declared::Declared;
+use super::fields::{ArmFields, Count, EntryFields, Size, VideoArmFields, WorkerFields};
+use super::model::{Arm, Concurrency, Entry, Scenario, Topology, Video, Workload};
+use crate::names::{Name, NonEmpty};
+use crate::recipe::ArmRecipe;
+use crate::{Extra, Lengths, Parallelism, Router, ScenarioKind, SpecDecoding, Worker};
 
 /// `None` only if an arm lacks its GPUs or concurrencies, which the rules report.
-pub(super) fn entry(key: Node<'_>, node: Node<'_>, fields: EntryFields) -> Option<Entry> {
+pub(super) fn entry(key: Node<'_>, node: Node<'_>, fields: EntryFields, declared: &Declared<'_>) -> Option<Entry> {
+    let mut inherited = Inherited {
+        router: fields.router,
+        kv_p2p_transfer: fields.kv_p2p_transfer.map(|Name(name)| name),
+        recipe_dir: fields.srt_recipe_dir.map(|Name(dir)| dir),
+        multinode: fields.multinode,
+        extra: Extra::default(),
+        declared,
+    };
+    declared.entry.read_into(node, &mut inherited.extra);
     let nodes = |kind: ScenarioKind| node.find(&["scenarios", kind.name()]).into_iter().flat_map(Node::items);
-    let fixed = fields.scenarios.fixed_seq_len.into_iter().flatten().map(|scenario| {
-        let lengths = Lengths { isl: scenario.isl.0, osl: scenario.osl.0 };
-        (Workload::Fixed { lengths, require_power: scenario.require_power }, scenario.search_space)
-    });
-    let agentic = fields.scenarios.agentic_coding.into_iter().flatten();
-    let agentic = agentic
-        .map(|scenario| (Workload::Agentic { dram_utilization: scenario.dram_utilization }, scenario.search_space));
-    let inherited = Inherited { router: fields.router, kv_p2p_transfer: fields.kv_p2p_transfer.map(|Name(name)| name) };
-    let scenarios = fixed.chain(agentic).zip(ScenarioKind::all().flat_map(nodes));
-    let scenarios = scenarios.map(|((workload, NonEmpty(arms)), node)| {
-        let arms = arms.into_iter().zip(node.get("search-space")?.items());
-        let arms = arms.map(|(fields, node)| arm(fields, node, &inherited)).collect::<Option<_>>()?;
-        Some(Scenario { workload, arms, place: node.place() })
-    });
+    let mut scenarios = Vec::new();
+    for (it, node) in fields.scenarios.fixed_seq_len.into_iter().flatten().zip(nodes(ScenarioKind::FixedSeqLen)) {
+        let lengths = Lengths { isl: it.isl.0, osl: it.osl.0 };
+        let workload = Workload::Fixed { lengths, require_power: it.require_power };
+        scenarios.push(scenario(workload, node, it.search_space, |fields, node| inherited.arm(fields, node))?);
+    }
+    for (it, node) in fields.scenarios.agentic_coding.into_iter().flatten().zip(nodes(ScenarioKind::AgenticCoding)) {
+        let workload = Workload::Agentic { dram_utilization: it.dram_utilization };
+        scenarios.push(scenario(workload, node, it.search_space, |fields, node| inherited.arm(fields, node))?);
+    }
+    for (it, node) in fields.scenarios.video_generation.into_iter().flatten().zip(nodes(ScenarioKind::VideoGeneration))
+    {
+        let plain =
+            scenario(Workload::Video, node, it.search_space, |fields, node| Some(inherited.video_arm(fields, node)))?;
+        scenarios.push(Scenario { video: Some(Video::new(it.spec.0, it.set.0)), ..plain });
+    }
     Some(Entry {
         key: key.text().to_owned(),
         image: fields.image.0,
@@ -33,44 +47,108 @@ pub(super) fn entry(key: Node<'_>, node: Node<'_>, fields: EntryFields) -> Optio
         runner: fields.runner.0,
         multinode: fields.multinode,
         disagg: fields.disagg,
-        scenarios: scenarios.collect::<Option<_>>()?,
+        scenarios,
         key_place: key.place(),
         place: node.place(),
     })
 }
 
-/// What an entry sets for all its arms.
-struct Inherited {
-    router: Option<Router>,
-    kv_p2p_transfer: Option<String>,
+fn scenario<T>(
+    workload: Workload,
+    node: Node<'_>,
+    NonEmpty(arms): NonEmpty<T>,
+    arm: impl Fn(T, Node<'_>) -> Option<Arm>,
+) -> Option<Scenario> {
+    let arms = arms.into_iter().zip(node.get("search-space")?.items());
+    let arms = arms.map(|(fields, node)| arm(fields, node)).collect::<Option<_>>()?;
+    Some(Scenario { workload, video: None, arms, place: node.place() })
 }
 
-fn arm(fields: ArmFields, node: Node<'_>, inherited: &Inherited) -> Option<Arm> {
-    let topology = match (fields.tp, fields.worker) {
-        (Some(Size(tp)), _) => Topology::SingleNode(Parallelism {
-            tp,
-            pp: or_one(fields.pp),
-            dcp_size: or_one(fields.dcp_size),
-            pcp_size: or_one(fields.pcp_size),
-            ep: or_one(fields.ep),
-            dp_attn: fields.dp_attn.unwrap_or(false),
-        }),
-        (None, Some(only)) => Topology::Aggregated { worker: worker(only), nodes: fields.num_nodes?.0 },
-        (None, None) => Topology::PrefillDecode { prefill: worker(fields.prefill?), decode: worker(fields.decode?) },
-    };
-    let concurrency = match fields.conc_list {
-        Some(NonEmpty(values)) => Concurrency::List(values.into_iter().map(|Count(value)| value).collect()),
-        None => Concurrency::Range { start: fields.conc_start?.0, end: fields.conc_end?.0 },
-    };
-    Some(Arm {
-        topology,
-        concurrency,
-        spec_decoding: fields.spec_decoding,
-        router: fields.router.or_else(|| inherited.router.clone()),
-        kv_p2p_transfer: fields.kv_p2p_transfer.map(|Name(name)| name).or_else(|| inherited.kv_p2p_transfer.clone()),
-        kv_offload: fields.kv_offload_backend,
-        place: node.place(),
-    })
+/// What an entry sets for all its arms.
+struct Inherited<'a> {
+    router: Option<Router>,
+    kv_p2p_transfer: Option<String>,
+    recipe_dir: Option<String>,
+    multinode: bool,
+    extra: Extra,
+    declared: &'a Declared<'a>,
+}
+
+impl Inherited<'_> {
+    fn arm(&self, fields: ArmFields, node: Node<'_>) -> Option<Arm> {
+        let topology = match (fields.tp, fields.worker) {
+            (Some(Size(tp)), _) => Topology::SingleNode(Parallelism {
+                tp,
+                pp: or_one(fields.pp),
+                dcp_size: or_one(fields.dcp_size),
+                pcp_size: or_one(fields.pcp_size),
+                ep: or_one(fields.ep),
+                dp_attn: fields.dp_attn.unwrap_or(false),
+            }),
+            (None, Some(only)) => {
+                Topology::Aggregated { worker: worker(only), nodes: given(fields.num_nodes).unwrap_or(0) }
+            }
+            (None, None) => {
+                Topology::PrefillDecode { prefill: worker(fields.prefill?), decode: worker(fields.decode?) }
+            }
+        };
+        let concurrency = match fields.conc_list {
+            Some(values) => list(values),
+            None => Concurrency::Range { start: fields.conc_start?.0, end: fields.conc_end?.0 },
+        };
+        Some(Arm {
+            spec_decoding: fields.spec_decoding,
+            router: fields.router.or_else(|| self.router.clone()),
+            kv_p2p_transfer: fields.kv_p2p_transfer.map(|Name(name)| name).or_else(|| self.kv_p2p_transfer.clone()),
+            kv_offload: fields.kv_offload_backend,
+            gpus_per_worker: given(fields.gpus_per_worker),
+            power: fields.power.unwrap_or(false),
+            cpu_power: fields.cpu_power.unwrap_or(false),
+            require_power: fields.require_power.unwrap_or(false),
+            ..self.plain_arm(topology, concurrency, node)
+        })
+    }
+
+    fn video_arm(&self, fields: VideoArmFields, node: Node<'_>) -> Arm {
+        self.plain_arm(Topology::SingleNode(Parallelism::tensor(fields.gpus.0)), list(fields.conc_list), node)
+    }
+
+    /// What every kind of arm has.
+    fn plain_arm(&self, topology: Topology, concurrency: Concurrency, node: Node<'_>) -> Arm {
+        let mut extra = self.extra.clone();
+        self.declared.arm.read_into(node, &mut extra);
+        Arm {
+            recipes: self.recipes(&topology, node),
+            topology,
+            concurrency,
+            spec_decoding: SpecDecoding::None,
+            router: None,
+            kv_p2p_transfer: None,
+            kv_offload: None,
+            gpus_per_worker: None,
+            power: false,
+            cpu_power: false,
+            require_power: false,
+            extra,
+            place: node.place(),
+        }
+    }
+
+    fn recipes(&self, topology: &Topology, arm: Node<'_>) -> Vec<ArmRecipe> {
+        let Some(dir) = &self.recipe_dir else {
+            let lists = topology.workers().into_iter().filter_map(|(role, _)| arm.find(&[role, "additional-settings"]));
+            return lists.flat_map(Node::items).filter_map(ArmRecipe::of_setting).collect();
+        };
+        let named = |(field, is_for_evals)| {
+            let value = arm.get(field).filter(|value| !value.is_null())?;
+            Some(ArmRecipe::of_field(value, dir, self.multinode, is_for_evals))
+        };
+        [("srt-recipe", false), ("eval-srt-recipe", true)].into_iter().filter_map(named).collect()
+    }
+}
+
+fn list(NonEmpty(values): NonEmpty<Count>) -> Concurrency {
+    Concurrency::List(values.into_iter().map(|Count(value)| value).collect())
 }
 
 fn worker(fields: WorkerFields) -> Worker {
@@ -86,9 +164,16 @@ fn worker(fields: WorkerFields) -> Worker {
         },
         hardware: fields.hardware,
         additional_settings: fields.additional_settings,
+        gpus_per_worker: given(fields.gpus_per_worker),
+        dwdp_size: given(fields.dwdp_size),
+        extra: Extra::default(),
     }
 }
 
+fn given(size: Option<Size>) -> Option<u32> {
+    size.map(|Size(size)| size)
+}
+
 fn or_one(size: Option<Size>) -> u32 {
-    size.map_or(1, |Size(size)| size)
+    given(size).unwrap_or(1)
 }

@@ -1,19 +1,13 @@
 //! A master entry as it is written. The doc comments are the descriptions that editors show.
 //!
 //! One struct holds the fields of every kind of arm; `layout` says which belong to which.
+//! Unknown fields of entries and arms are refused by the schema and not by serde, so that a fork can declare its own.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::model::{KvOffloadBackend, LONGEST_INHERITED, Router, SpecDecoding, Written};
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub(crate) struct Name(#[schemars(length(min = 1))] pub String);
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub(crate) struct NonEmpty<T>(#[schemars(length(min = 1))] pub Vec<T>);
+use crate::names::{Name, NonEmpty};
+use crate::server::{KvOffloadBackend, LONGEST_INHERITED, Router, SpecDecoding, Written};
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -25,8 +19,8 @@ pub(super) struct Count(#[schemars(range(min = 1, max = 1_000_000_000))] pub u32
 
 /// A model on an engine and a runner, and the points to measure.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-#[schemars(rename = "Entry")]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "Entry", deny_unknown_fields)]
 pub(crate) struct EntryFields {
     /// The container image, with a tag or digest.
     pub(super) image: Name,
@@ -38,7 +32,7 @@ pub(crate) struct EntryFields {
     pub(super) precision: Name,
     /// The serving engine, such as `vllm` or `dynamo-sglang`.
     pub(super) framework: Name,
-    /// A label from the runners file. With an agentic scenario, it starts with `cluster:`.
+    /// A label from the runners file. With an agentic or video scenario, it starts with `cluster:`.
     pub(super) runner: Name,
     /// Whether the arms span nodes.
     pub(super) multinode: bool,
@@ -50,6 +44,8 @@ pub(crate) struct EntryFields {
     /// The KV transfer library of every arm, if multi-node. Set it here or on arms, not both.
     #[schemars(length(max = LONGEST_INHERITED))]
     pub(super) kv_p2p_transfer: Option<Name>,
+    /// From edition 2026-11: the folder of the arms' recipes, below `benchmarks/*_node/srt-slurm-recipes/`.
+    pub(super) srt_recipe_dir: Option<Name>,
     /// The loads to measure. At least one list is not empty.
     pub(super) scenarios: Scenarios,
 }
@@ -62,6 +58,34 @@ pub(super) struct Scenarios {
     pub fixed_seq_len: Option<Vec<FixedScenario>>,
     /// Replayed coding sessions.
     pub agentic_coding: Option<Vec<AgenticScenario>>,
+    /// From edition 2026-11, on single-node entries: prompts for videos.
+    pub video_generation: Option<Vec<VideoScenario>>,
+}
+
+/// Prompts for videos.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct VideoScenario {
+    /// The file name of the benchmark's specification, ending in `.yaml` or `.yml`.
+    pub spec: Name,
+    /// The set of prompts in it.
+    pub set: Name,
+    /// The deployments to try.
+    pub search_space: NonEmpty<VideoArmFields>,
+}
+
+/// A video server, and the concurrencies to run it at.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "VideoArm", deny_unknown_fields)]
+pub(super) struct VideoArmFields {
+    /// The server's GPUs.
+    pub gpus: Size,
+    /// The concurrencies.
+    pub conc_list: NonEmpty<Count>,
+    /// The recipe, named for its parallelism: `video/agg-tp1.yaml`, `video/agg-ulysses.yaml`.
+    #[expect(dead_code, reason = "read from its node, to keep its place")]
+    pub srt_recipe: Name,
 }
 
 /// Random prompts of set lengths.
@@ -72,7 +96,7 @@ pub(super) struct FixedScenario {
     pub isl: Count,
     /// Output tokens of each request.
     pub osl: Count,
-    /// Fail a run without valid power telemetry. Only at 8192/1024, from edition 2026-09.
+    /// Fail a run without valid power telemetry. Only at 8192/1024, from edition 2026-09; in 2026-11, multi-node only.
     #[serde(default)]
     pub require_power: bool,
     /// The deployments to try.
@@ -83,7 +107,7 @@ pub(super) struct FixedScenario {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct AgenticScenario {
-    /// The share of host memory for offloaded KV cache. Needed if an arm has `kv-offloading: dram`.
+    /// The share of host memory for offloaded KV cache. Needed if an arm has `kv-offloading: dram`, until edition 2026-09.
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub dram_utilization: Option<f64>,
     /// The deployments to try.
@@ -92,8 +116,8 @@ pub(super) struct AgenticScenario {
 
 /// A deployment, and the concurrencies to run it at.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-#[schemars(rename = "Arm")]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "Arm", deny_unknown_fields)]
 pub(super) struct ArmFields {
     /// Single-node: tensor parallelism.
     pub tp: Option<Size>,
@@ -113,7 +137,7 @@ pub(super) struct ArmFields {
     pub decode: Option<WorkerFields>,
     /// Aggregated multi-node, from edition 2026-09: the workers.
     pub worker: Option<WorkerFields>,
-    /// Aggregated multi-node, from edition 2026-09: the nodes to allocate.
+    /// Aggregated multi-node, in edition 2026-09 only: the nodes to allocate.
     pub num_nodes: Option<Size>,
     /// The concurrencies. Give this, or `conc-start` and `conc-end`.
     pub conc_list: Option<NonEmpty<Count>>,
@@ -133,6 +157,20 @@ pub(super) struct ArmFields {
     pub kv_offloading: Option<KvOffloading>,
     /// Agentic: what does the offloading. Present exactly with `kv-offloading: dram`.
     pub kv_offload_backend: Option<KvOffloadBackend>,
+    /// From edition 2026-11: the recipe in `srt-recipe-dir`, as `FILE` or `FILE:SELECTOR`.
+    #[expect(dead_code, reason = "read from its node, to keep its place")]
+    pub srt_recipe: Option<Name>,
+    /// Multi-node, from edition 2026-11: another recipe for eval jobs.
+    #[expect(dead_code, reason = "read from its node, to keep its place")]
+    pub eval_srt_recipe: Option<Name>,
+    /// Single-node, from edition 2026-11: the server's GPUs.
+    pub gpus_per_worker: Option<Size>,
+    /// Multi-node, from edition 2026-11: record GPU power.
+    pub power: Option<bool>,
+    /// From edition 2026-11: record CPU power. A multi-node arm also needs `power`; a single-node one is fixed-length.
+    pub cpu_power: Option<bool>,
+    /// Agentic, from edition 2026-11: fail a run without valid power telemetry.
+    pub require_power: Option<bool>,
 }
 
 /// Where the KV cache overflows to.
@@ -163,6 +201,10 @@ pub(super) struct WorkerFields {
     pub dcp_size: Option<Size>,
     /// Prefill context parallelism. The default is 1.
     pub pcp_size: Option<Size>,
+    /// From edition 2026-11: the GPUs of each server.
+    pub gpus_per_worker: Option<Size>,
+    /// On `prefill`, from edition 2026-11: how many servers share one copy of the weights. The default is 1.
+    pub dwdp_size: Option<Size>,
     /// The kind of GPU. Set it on both `prefill` and `decode`, or on neither.
     #[serde(default, skip_serializing_if = "Written::is_absent")]
     #[schemars(with = "Option<Name>")]

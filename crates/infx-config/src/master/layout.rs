@@ -17,6 +17,8 @@ pub(crate) enum Use {
     /// Accepted, with no effect.
     Ignored,
     Forbidden,
+    /// It belongs on such an arm, but in another edition.
+    OtherEdition,
 }
 
 impl Layout {
@@ -31,20 +33,24 @@ impl Layout {
     }
 
     /// The fields that make an arm one of this layout.
-    pub(crate) fn marks(self) -> &'static [&'static str] {
+    pub(crate) fn marks(self, edition: Edition) -> &'static [&'static str] {
         match self {
             Self::SingleNode => &["tp"],
             Self::PrefillDecode => &["prefill", "decode"],
+            Self::Aggregated if edition.binds_recipes() => &["worker"],
             Self::Aggregated => &["worker", "num-nodes"],
         }
     }
 
     /// The arm fields that are not for every arm.
-    pub(crate) fn fields(self, kind: ScenarioKind) -> [(&'static str, Use); 13] {
+    pub(crate) fn fields(self, kind: ScenarioKind, edition: Edition) -> [(&'static str, Use); 19] {
         let is_agentic = kind == ScenarioKind::AgenticCoding;
         let only = |condition: bool, usage: Use| if condition { usage } else { Use::Forbidden };
         let single = |usage| only(self == Self::SingleNode, usage);
         let repeated_in_workers = if self == Self::SingleNode { Use::Optional } else { only(is_agentic, Use::Ignored) };
+        let in_edition = |has_it: bool, usage| if has_it { usage } else { Use::OtherEdition };
+        let binding = |usage| in_edition(edition.binds_recipes(), usage);
+        let multi = |usage| only(self != Self::SingleNode, usage);
         let offloading = if self == Self::SingleNode { Use::Required } else { Use::Optional };
         [
             ("tp", single(Use::Required)),
@@ -55,11 +61,17 @@ impl Layout {
             ("dp-attn", repeated_in_workers),
             ("prefill", only(self == Self::PrefillDecode, Use::Required)),
             ("decode", only(self == Self::PrefillDecode, Use::Required)),
-            ("worker", only(self == Self::Aggregated, Use::Required)),
-            ("num-nodes", only(self == Self::Aggregated, Use::Required)),
-            ("kv-p2p-transfer", only(self != Self::SingleNode, Use::Optional)),
+            ("worker", in_edition(edition.has_aggregated_workers(), only(self == Self::Aggregated, Use::Required))),
+            ("num-nodes", in_edition(edition.has_num_nodes(), only(self == Self::Aggregated, Use::Required))),
+            ("kv-p2p-transfer", multi(Use::Optional)),
             ("kv-offloading", only(is_agentic, offloading)),
             ("kv-offload-backend", only(is_agentic, Use::Optional)),
+            ("srt-recipe", binding(Use::Required)),
+            ("eval-srt-recipe", binding(multi(Use::Optional))),
+            ("gpus-per-worker", binding(single(Use::Required))),
+            ("power", binding(only(self != Self::SingleNode || is_agentic, Use::Optional))),
+            ("cpu-power", binding(Use::Optional)),
+            ("require-power", binding(only(is_agentic, Use::Optional))),
         ]
     }
 }

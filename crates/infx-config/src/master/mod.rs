@@ -1,6 +1,7 @@
 //! Master files: a mapping from config key to entry.
 
 mod convert;
+pub(crate) mod declared;
 pub(crate) mod fields;
 pub(crate) mod layout;
 pub(crate) mod model;
@@ -13,6 +14,7 @@ use infx_source::suggest::excerpt;
 use infx_source::yaml::{Document, Node, Value, top_level_key_at};
 use infx_source::{Diagnostic, Findings, Severity, Source};
 
+use self::declared::Declared;
 use self::fields::EntryFields;
 use self::model::Entry;
 use crate::{Edition, names};
@@ -59,7 +61,7 @@ impl MasterFile {
         Self { document, syntax }
     }
 
-    pub(crate) fn read(&self, edition: Edition) -> Contents {
+    pub(crate) fn read(&self, edition: Edition, declared: &Declared<'_>) -> Contents {
         let root = self.document.root();
         let mut contents = Contents { entries: Vec::new(), findings: self.syntax.clone() };
         if root.value() != Value::Map && self.document.is_complete() {
@@ -74,12 +76,12 @@ impl MasterFile {
                 contents.findings.push(Diagnostic::error("limit-exceeded", key.location(), message));
                 break;
             }
-            let mut findings = check(key, node, edition);
+            let mut findings = check(key, node, edition, declared);
             [key, node].into_iter().for_each(|part| names::report_strays(part, &mut findings));
             let has_repeats = self.syntax.iter().any(|found| found.subject.as_deref() == Some(key.text()));
             if !findings.has_errors() && !has_repeats {
                 match node.deserialize() {
-                    Ok(fields) => contents.entries.extend(convert::entry(key, node, fields)),
+                    Ok(fields) => contents.entries.extend(convert::entry(key, node, fields, declared)),
                     Err(refused) => findings.extend(refused),
                 }
             }
@@ -108,7 +110,7 @@ fn written_entries(document: &Document) -> impl Iterator<Item = (Node<'_>, Node<
     root.entries().chain(overwritten.map(|repeat| (repeat.first_key, repeat.first_value)))
 }
 
-fn check(key: Node<'_>, node: Node<'_>, edition: Edition) -> Findings {
+fn check(key: Node<'_>, node: Node<'_>, edition: Edition, declared: &Declared<'_>) -> Findings {
     // What is wrong with an entry as a whole is shown at its key, not at its first field.
     let at_key = |mut found: Diagnostic| {
         if found.location == node.location() {
@@ -116,7 +118,7 @@ fn check(key: Node<'_>, node: Node<'_>, edition: Edition) -> Findings {
         }
         found
     };
-    let mut findings = node.verify::<EntryFields>();
+    let mut findings = declared.check(node, node.verify::<EntryFields>());
     rules::check(key, node, edition, &mut findings);
     findings.into_iter().map(at_key).collect()
 }

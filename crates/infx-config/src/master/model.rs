@@ -6,6 +6,10 @@ use infx_source::yaml::Place;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Extra;
+use crate::recipe::ArmRecipe;
+use crate::server::{KvOffloadBackend, Lengths, Parallelism, Router, SpecDecoding, Worker};
+
 /// One config key: a model on an engine and a runner, and the points to measure.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -28,7 +32,7 @@ pub struct Entry {
     pub multinode: bool,
     /// Whether prefill and decode run on separate workers.
     pub disagg: bool,
-    /// The fixed-length scenarios, then the agentic ones.
+    /// The fixed-length scenarios, then the agentic ones, then the video ones.
     pub scenarios: Vec<Scenario>,
     /// Where the key stands.
     pub key_place: Place,
@@ -49,6 +53,8 @@ impl Entry {
 pub struct Scenario {
     /// The load.
     pub workload: Workload,
+    /// What to generate; present exactly with [`Workload::Video`].
+    pub video: Option<Video>,
     /// The items of its `search-space`; never empty.
     pub arms: Vec<Arm>,
     /// Where it stands.
@@ -70,9 +76,28 @@ pub enum Workload {
     /// Replayed coding sessions.
     #[non_exhaustive]
     Agentic {
-        /// The share of host memory for offloaded KV cache; present if any arm offloads.
+        /// The share of host memory for offloaded KV cache; present if any arm offloads, until edition 2026-09.
         dram_utilization: Option<f64>,
     },
+    /// Prompts for videos (edition 2026-11). [`Scenario::video`] says which.
+    Video,
+}
+
+/// The videos that a scenario generates.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Video {
+    /// The file name of the benchmark's specification.
+    pub spec: String,
+    /// The set of prompts in it.
+    pub set: String,
+}
+
+impl Video {
+    /// One set of one specification.
+    pub fn new(spec: impl Into<String>, set: impl Into<String>) -> Self {
+        Self { spec: spec.into(), set: set.into() }
+    }
 }
 
 impl Workload {
@@ -81,6 +106,7 @@ impl Workload {
         match self {
             Self::Fixed { .. } => ScenarioKind::FixedSeqLen,
             Self::Agentic { .. } => ScenarioKind::AgenticCoding,
+            Self::Video => ScenarioKind::VideoGeneration,
         }
     }
 }
@@ -94,12 +120,19 @@ pub enum ScenarioKind {
     FixedSeqLen,
     /// Replayed coding sessions.
     AgenticCoding,
+    /// Prompts for videos, from edition 2026-11.
+    VideoGeneration,
 }
 
 impl ScenarioKind {
     /// Every kind, in the order of expansion.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
-        [Self::FixedSeqLen, Self::AgenticCoding].into_iter()
+        [Self::FixedSeqLen, Self::AgenticCoding, Self::VideoGeneration].into_iter()
+    }
+
+    /// Whether a command or a changelog entry that names no kind means this one. Video runs only when named.
+    pub fn is_default(self) -> bool {
+        self != Self::VideoGeneration
     }
 
     /// The name in configs and flags.
@@ -107,6 +140,7 @@ impl ScenarioKind {
         match self {
             Self::FixedSeqLen => "fixed-seq-len",
             Self::AgenticCoding => "agentic-coding",
+            Self::VideoGeneration => "video-generation",
         }
     }
 }
@@ -117,28 +151,11 @@ impl fmt::Display for ScenarioKind {
     }
 }
 
-/// The lengths of a request, in tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Lengths {
-    /// Input tokens.
-    #[schemars(range(min = 1))]
-    pub isl: u32,
-    /// Output tokens.
-    #[schemars(range(min = 1))]
-    pub osl: u32,
-}
-
-impl Lengths {
-    /// The only lengths at which evals run and power can be required.
-    pub const EVAL: Self = Self { isl: 8192, osl: 1024 };
-}
-
 /// One item of a search space: a deployment, and the concurrencies to run it at.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Arm {
-    /// How the model is spread over GPUs.
+    /// How the model is spread over GPUs. A video arm's `gpus` is its `tp`.
     pub topology: Topology,
     /// The concurrencies.
     pub concurrency: Concurrency,
@@ -150,6 +167,18 @@ pub struct Arm {
     pub kv_p2p_transfer: Option<String>,
     /// What offloads the KV cache to host memory; present exactly with `kv-offloading: dram`.
     pub kv_offload: Option<KvOffloadBackend>,
+    /// The GPUs of a single-node arm's server (edition 2026-11).
+    pub gpus_per_worker: Option<u32>,
+    /// Whether a multi-node job records GPU power (edition 2026-11).
+    pub power: bool,
+    /// Whether the job records CPU power (edition 2026-11).
+    pub cpu_power: bool,
+    /// Whether an agentic run without valid power telemetry fails (edition 2026-11).
+    pub require_power: bool,
+    /// The recipes that it names: `srt-recipe` and then `eval-srt-recipe`, or its workers' `CONFIG_FILE` settings.
+    pub recipes: Vec<ArmRecipe>,
+    /// The fields that the settings declare, from the arm and from its entry.
+    pub extra: Extra,
     /// Where the arm stands.
     pub place: Place,
 }
@@ -164,7 +193,7 @@ pub enum Topology {
     Aggregated {
         /// The workers.
         worker: Worker,
-        /// The nodes that they take.
+        /// The nodes that they take. It is 0 in edition 2026-11, where the recipe says.
         nodes: u32,
     },
     /// Prefill and decode workers. In edition 2026-08, an aggregated arm is one with no decode workers.
@@ -185,114 +214,6 @@ impl Topology {
             Self::Aggregated { worker, .. } => vec![("worker", worker)],
             Self::PrefillDecode { prefill, decode } => vec![("prefill", prefill), ("decode", decode)],
         }
-    }
-}
-
-/// How one server splits the model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub struct Parallelism {
-    /// Tensor parallelism.
-    pub tp: u32,
-    /// Pipeline parallelism.
-    pub pp: u32,
-    /// Decode context parallelism, which divides `tp` and adds no GPUs.
-    pub dcp_size: u32,
-    /// Prefill context parallelism.
-    pub pcp_size: u32,
-    /// Expert parallelism, which adds no GPUs.
-    pub ep: u32,
-    /// Whether attention is data-parallel.
-    pub dp_attn: bool,
-}
-
-impl Parallelism {
-    /// Tensor parallelism alone.
-    pub fn tensor(tp: u32) -> Self {
-        Self { tp, pp: 1, dcp_size: 1, pcp_size: 1, ep: 1, dp_attn: false }
-    }
-
-    /// The GPUs of one server: `tp` x `pp` x `pcp_size`.
-    pub fn gpus(self) -> u64 {
-        (u64::from(self.tp) * u64::from(self.pp)).saturating_mul(self.pcp_size.into())
-    }
-}
-
-/// Only what departs from the defaults, such as `tp8 ep8 dpa`.
-impl fmt::Display for Parallelism {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "tp{}", self.tp)?;
-        let sizes = [("pp", self.pp), ("dcp", self.dcp_size), ("pcp", self.pcp_size), ("ep", self.ep)];
-        sizes.iter().filter(|(_, size)| *size != 1).try_for_each(|(name, size)| write!(f, " {name}{size}"))?;
-        f.write_str(if self.dp_attn { " dpa" } else { "" })
-    }
-}
-
-/// A group of equal servers in a multi-node arm.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Worker {
-    /// How many servers (`num-worker`); may be 0.
-    pub count: u32,
-    /// How each splits the model.
-    pub parallelism: Parallelism,
-    /// The kind of GPU, where the roles run on different ones.
-    pub hardware: Written<String>,
-    /// `KEY=VALUE` variables for the job.
-    pub additional_settings: Written<Vec<String>>,
-}
-
-impl Worker {
-    /// Servers with no `hardware` or settings.
-    pub fn new(count: u32, parallelism: Parallelism) -> Self {
-        Self { count, parallelism, hardware: Written::Absent, additional_settings: Written::Absent }
-    }
-
-    /// The GPUs of all the servers.
-    pub fn gpus(&self) -> u64 {
-        self.parallelism.gpus().saturating_mul(self.count.into())
-    }
-
-    /// The additional settings, each split at its first `=`.
-    pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.additional_settings.given().into_iter().flatten().filter_map(|setting| setting.split_once('='))
-    }
-}
-
-/// An optional field as it was written. Rows are hashed, so a null differs from an absent key.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Written<T> {
-    /// The key is not there.
-    #[default]
-    Absent,
-    /// The key has no value.
-    Null,
-    /// The key has this value.
-    Given(T),
-}
-
-impl<T> Written<T> {
-    /// The value, if there is one.
-    pub fn given(&self) -> Option<&T> {
-        if let Self::Given(value) = self { Some(value) } else { None }
-    }
-
-    /// Whether the key is not there.
-    pub fn is_absent(&self) -> bool {
-        matches!(self, Self::Absent)
-    }
-}
-
-impl<T: Serialize> Serialize for Written<T> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.given().serialize(serializer)
-    }
-}
-
-/// Use it with `#[serde(default)]`, which gives [`Absent`](Self::Absent).
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Written<T> {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Option::deserialize(deserializer)?.map_or(Self::Null, Self::Given))
     }
 }
 
@@ -324,65 +245,4 @@ impl Concurrency {
             }
         }
     }
-}
-
-/// A kind of speculative decoding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum SpecDecoding {
-    /// No speculation.
-    #[default]
-    None,
-    /// The model's own multi-token prediction.
-    Mtp,
-    /// A separate draft model.
-    DraftModel,
-}
-
-impl SpecDecoding {
-    /// The name in configs and rows.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Mtp => "mtp",
-            Self::DraftModel => "draft_model",
-        }
-    }
-}
-
-impl fmt::Display for SpecDecoding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-/// The most characters in a name that an entry hands down, since each of its arms holds a copy.
-pub(super) const LONGEST_INHERITED: usize = 255;
-
-/// The router in front of the servers.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Router {
-    /// The router's name.
-    #[schemars(length(min = 1, max = LONGEST_INHERITED))]
-    pub name: String,
-    /// Its own release or commit, not an image. Quote a version such as `"0.10"`.
-    #[schemars(length(min = 1, max = LONGEST_INHERITED))]
-    pub version: String,
-}
-
-/// What offloads the KV cache to host memory.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct KvOffloadBackend {
-    /// The backend's name.
-    #[schemars(length(min = 1))]
-    pub name: String,
-    /// Its own release or commit, if it is not part of the engine.
-    #[serde(default, skip_serializing_if = "Written::is_absent")]
-    #[schemars(with = "Option<String>", length(min = 1))]
-    pub version: Written<String>,
 }

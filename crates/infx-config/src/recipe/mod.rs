@@ -1,6 +1,7 @@
 //! srt-slurm recipes: which file an arm names, which variant of it runs, and what that variant deploys.
 //!
 //! srt-slurm owns the format, so unknown fields are no error here. Only the facts that a master config repeats are read.
+//! From edition 2026-11 a recipe is a fragment, which a [`Binder`] completes with a row's values.
 //!
 //! ```
 //! use infx_config::recipe::{Recipe, RecipeRef, Role};
@@ -16,17 +17,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bind;
+mod nodes;
 mod reference;
 mod select;
+mod store;
 mod topology;
+mod value;
 mod variant;
 
 use infx_source::yaml::Document;
 use infx_source::{Findings, Source};
 
-pub use reference::{RecipeRef, Whereabouts};
+pub use bind::{Binder, Bound, Choices, Point, Servers, Unbound};
+pub use reference::{ArmRecipe, RecipeRef, Whereabouts};
 pub use select::SelectorError;
+pub(crate) use select::is_selector;
+pub use store::Recipes;
 pub use topology::{Parallelism, Role};
+pub use value::{Provenance, Value};
 pub use variant::{Fact, Variant};
 
 /// A parsed recipe file.
@@ -53,6 +62,13 @@ impl Recipe {
     /// `zip_override_x[0]` or a pattern, and no selector means every override.
     pub fn select(&self, selector: Option<&str>) -> Result<Vec<Variant<'_>>, SelectorError> {
         select::variants(self.document.root(), selector)
+    }
+
+    /// The whole of each variant that a selector picks, or nothing if it is wrong.
+    pub(crate) fn merged_variants(&self, selector: Option<&str>) -> Vec<Value> {
+        let root = self.document.root();
+        let base = Value::read(root.get(select::BASE).unwrap_or(root));
+        self.select(selector).unwrap_or_default().iter().map(|variant| variant.laid_over(&base)).collect()
     }
 }
 

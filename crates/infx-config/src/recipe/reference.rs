@@ -1,9 +1,11 @@
-//! The `CONFIG_FILE` setting, by which an arm names its recipe.
+//! How an arm names its recipe: by `srt-recipe`, or before edition 2026-11 by a `CONFIG_FILE` setting.
 
 use std::fmt;
 
 use infx_source::Files;
+use infx_source::yaml::{Node, Place};
 
+use crate::names::is_normal_path;
 use crate::settings::Paths;
 
 /// llm-d's launcher takes a bare file name from here.
@@ -15,6 +17,42 @@ pub struct RecipeRef<'a> {
     file: &'a str,
     selector: Option<&'a str>,
     is_for_evals: bool,
+    /// Whether `file` is already the path in the project.
+    is_path: bool,
+}
+
+/// A recipe that an arm names, and where it does.
+#[derive(Clone, Debug)]
+pub struct ArmRecipe {
+    /// The project-relative path and selector of an `srt-recipe`. A setting is read from its place.
+    path: Option<String>,
+    is_for_evals: bool,
+    place: Place,
+}
+
+impl ArmRecipe {
+    pub(crate) fn of_setting(setting: Node<'_>) -> Option<Self> {
+        let is_for_evals = RecipeRef::from_setting(setting.text())?.is_for_evals;
+        Some(Self { path: None, is_for_evals, place: setting.place() })
+    }
+
+    /// `value` is `FILE` or `FILE:SELECTOR`, in the entry's `srt-recipe-dir`.
+    pub(crate) fn of_field(value: Node<'_>, dir: &str, is_multi_node: bool, is_for_evals: bool) -> Self {
+        let nodes = if is_multi_node { "multi_node" } else { "single_node" };
+        let path = format!("benchmarks/{nodes}/srt-slurm-recipes/{dir}/{}", value.text());
+        Self { path: Some(path), is_for_evals, place: value.place() }
+    }
+
+    /// The file and the selector.
+    pub fn reference(&self) -> RecipeRef<'_> {
+        let setting = || self.place.node().text().split_once('=').map_or("", |(_, value)| value);
+        RecipeRef::split(self.path.as_deref().unwrap_or_else(setting), self.is_for_evals, self.path.is_some())
+    }
+
+    /// The field's value, or the setting.
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
 }
 
 /// Whether a recipe can be read from the benchmark repository.
@@ -38,8 +76,17 @@ impl<'a> RecipeRef<'a> {
             "EVAL_CONFIG_FILE" => true,
             _ => return None,
         };
-        let (file, selector) = value.split_once(':').map_or((value, None), |(file, rest)| (file, Some(rest)));
-        Some(Self { file, selector, is_for_evals })
+        Some(Self::split(value, is_for_evals, false))
+    }
+
+    /// Reads a row's `srt-recipe`: a path in the project, perhaps with a selector. It may not leave the project.
+    pub fn from_path(path: &'a str) -> Option<Self> {
+        Some(Self::split(path, false, true)).filter(|reference| is_normal_path(reference.file))
+    }
+
+    fn split(text: &'a str, is_for_evals: bool, is_path: bool) -> Self {
+        let (file, selector) = text.split_once(':').map_or((text, None), |(file, rest)| (file, Some(rest)));
+        Self { file, selector, is_for_evals, is_path }
     }
 
     /// The part before the first colon.
@@ -64,6 +111,7 @@ impl<'a> RecipeRef<'a> {
         }
         let folder = paths.recipes.trim_start_matches("./").trim_end_matches('/');
         match self.file.strip_prefix("recipes/") {
+            _ if self.is_path => Some(self.file.to_owned()),
             Some(rest) => Some(format!("{folder}/{rest}")),
             None if self.file.starts_with(folder) => Some(self.file.to_owned()),
             None if !self.file.contains('/') => Some(format!("{LLM_D_FOLDER}/{}", self.file)),

@@ -3,6 +3,8 @@
 use infx_source::Location;
 use infx_source::yaml::{Node, Value};
 
+use super::value::{self, Nulls};
+
 /// A value that a recipe states or implies.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,39 +24,79 @@ impl<T> Fact<T> {
 /// One job that a recipe describes.
 #[derive(Clone, Copy, Debug)]
 pub struct Variant<'a> {
+    /// The whole file.
+    root: Node<'a>,
     base: Node<'a>,
-    section: Option<Node<'a>>,
+    /// The override's name and content.
+    section: Option<(&'a str, Node<'a>)>,
     zip_index: Option<usize>,
 }
 
 /// What an override says about a route.
-enum Verdict<'a> {
-    Silent,
+enum Override<'a> {
+    Absent,
     Deleted,
     Set(Node<'a>),
 }
 
 impl<'a> Variant<'a> {
-    pub(super) fn plain(base: Node<'a>) -> Self {
-        Self { base, section: None, zip_index: None }
+    /// The whole of a file without `base`, or `base` alone.
+    pub(super) fn plain(root: Node<'a>, base: Node<'a>) -> Self {
+        Self { root, base, section: None, zip_index: None }
     }
 
-    pub(super) fn overridden(base: Node<'a>, section: Node<'a>, zip_index: Option<usize>) -> Self {
-        Self { base, section: Some(section), zip_index }
+    pub(super) fn overridden(self, section: (&'a str, Node<'a>), zip_index: Option<usize>) -> Self {
+        Self { section: Some(section), zip_index, ..self }
+    }
+
+    /// The selector that names exactly this variant, unless the file has no `base`.
+    pub fn selector(&self) -> Option<String> {
+        match (self.section, self.zip_index) {
+            (Some((name, _)), Some(index)) => Some(format!("{name}[{index}]")),
+            (Some((name, _)), None) => Some(name.to_owned()),
+            (None, _) => self.root.get(super::select::BASE).map(|_| super::select::BASE.to_owned()),
+        }
+    }
+
+    /// The variant's own `schema`, else the file's.
+    pub(super) fn schema(&self) -> Option<Node<'a>> {
+        self.get(&["schema"]).or_else(|| self.root.get("schema"))
+    }
+
+    /// The override, or else `base`.
+    pub(super) fn top(&self) -> Node<'a> {
+        self.section.map_or(self.base, |(_, section)| section)
+    }
+
+    /// The whole variant, given its file's `base` with anything that lies below that.
+    pub(super) fn laid_over(&self, base: &value::Value) -> value::Value {
+        let mut merged = base.clone();
+        if let Some((_, section)) = self.section.filter(|(_, section)| !section.is_null()) {
+            merged.overlay(&value::Value::read_slice(section, self.zip_index), Nulls::Remove);
+        }
+        if self.zip_index.is_some() {
+            merged.drop_nulls();
+        }
+        if let Some(schema) = self.root.get("schema").filter(|_| merged.get(&["schema"]).is_none())
+            && let Ok(slot) = merged.slot(&["schema"])
+        {
+            *slot = value::Value::read(schema);
+        }
+        merged
     }
 
     /// The value at the end of a route of keys. A mapping is the override's part alone, if that has one.
     pub fn get(&self, route: &[&str]) -> Option<Node<'a>> {
         match self.overriding(route) {
-            Verdict::Silent => self.base.find(route).filter(|node| !node.is_null()),
-            Verdict::Deleted => None,
-            Verdict::Set(node) => Some(node),
+            Override::Absent => self.base.find(route).filter(|node| !node.is_null()),
+            Override::Deleted => None,
+            Override::Set(node) => Some(node),
         }
     }
 
     /// The keys and values of the merged mapping at the end of a route.
     pub fn entries(&self, route: &[&str]) -> Vec<(Node<'a>, Node<'a>)> {
-        if let Verdict::Silent = self.overriding(route) {
+        if let Override::Absent = self.overriding(route) {
             let entries = self.base.find(route).into_iter().flat_map(Node::entries);
             return entries.filter(|(_, value)| !value.is_null()).collect();
         }
@@ -112,19 +154,19 @@ impl<'a> Variant<'a> {
         entries.len() == other.entries(route).len() && entries.iter().all(agrees)
     }
 
-    fn overriding(&self, route: &[&str]) -> Verdict<'a> {
-        let Some(mut node) = self.section else { return Verdict::Silent };
+    fn overriding(&self, route: &[&str]) -> Override<'a> {
+        let Some((_, mut node)) = self.section else { return Override::Absent };
         let mut zip_index = self.zip_index;
         for (depth, key) in route.iter().enumerate() {
-            let Some(child) = node.get(key) else { return Verdict::Silent };
+            let Some(child) = node.get(key) else { return Override::Absent };
             // Only the outermost list is zipped; a list of one value serves every variant.
             let index = zip_index.take_if(|_| child.value() == Value::List);
             node = index.and_then(|index| child.items().nth(index).or(child.items().next())).unwrap_or(child);
             if node.is_null() || (node.value() != Value::Map && depth + 1 < route.len()) {
-                return Verdict::Deleted;
+                return Override::Deleted;
             }
         }
-        Verdict::Set(node)
+        Override::Set(node)
     }
 }
 

@@ -1,13 +1,17 @@
 //! `infx.yaml`: what would otherwise be hard-coded. Without the file, the defaults fit InferenceX.
 
 mod checks;
+mod fields;
 mod paths;
+mod recipes;
 
 pub use checks::{CheckSettings, Level, Retired, Waiver};
+pub use fields::DeclaredFields;
 use indexmap::IndexMap;
-use infx_source::yaml::Document;
+use infx_source::yaml::{Document, Node};
 use infx_source::{Diagnostic, Error, Files, Findings, Source};
 pub use paths::Paths;
+pub use recipes::{Component, Framework, Installer, RecipeSettings, ReservedKeys};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -27,6 +31,8 @@ pub struct Settings {
     /// The version of this file's format. A file without one is version 1.
     #[schemars(range(min = 1, max = VERSION))]
     pub version: u32,
+    /// The versions of infx that can read this repository, such as `">=0.2"`.
+    pub requires: Option<String>,
     /// The edition of the configs. Without it, the edition is detected from the master files.
     pub edition: Option<Edition>,
     /// The GitHub repository, as `owner/name`, that changelog links point to.
@@ -36,10 +42,16 @@ pub struct Settings {
     pub paths: Paths,
     /// Short names of sequence lengths, for `--seq-lens`, experiment names and plan buckets.
     pub seq_lens: IndexMap<String, Lengths>,
-    /// By model prefix, the vendor's eval that agentic rows always run (edition 2026-09).
+    /// By model prefix, the vendor's eval that agentic rows always run. The default depends on the edition.
     pub vendor_evals: IndexMap<String, EvalHarness>,
     /// Rule settings and waivers for `infx-check`.
     pub checks: CheckSettings,
+    /// A schema for recipes, and the tables that binding uses.
+    pub recipes: RecipeSettings,
+    /// The fields that a fork adds to master files.
+    pub fields: DeclaredFields,
+    #[serde(skip)]
+    has_own_vendor_evals: bool,
 }
 
 /// What runs an eval.
@@ -66,6 +78,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             version: VERSION,
+            requires: None,
             edition: None,
             repository: "SemiAnalysisAI/InferenceX".to_owned(),
             paths: Paths::default(),
@@ -73,13 +86,39 @@ impl Default for Settings {
                 ("1k1k".to_owned(), Lengths { isl: 1024, osl: 1024 }),
                 ("8k1k".to_owned(), Lengths::EVAL),
             ]),
-            vendor_evals: IndexMap::from([
-                ("kimik3".to_owned(), EvalHarness::new("kimi-vendor", "kimi_tool_call_schema")),
-                ("minimaxm3".to_owned(), EvalHarness::new("minimax-vendor", "minimax_m3_smoke")),
-            ]),
+            vendor_evals: vendor_evals(Edition::September2026),
             checks: CheckSettings::default(),
+            recipes: RecipeSettings::default(),
+            fields: DeclaredFields::default(),
+            has_own_vendor_evals: false,
         }
     }
+}
+
+fn vendor_evals(edition: Edition) -> IndexMap<String, EvalHarness> {
+    let [kimi, minimax] = match edition {
+        Edition::August2026 | Edition::September2026 => ["kimi_tool_call_schema", "minimax_m3_smoke"],
+        Edition::November2026 => ["kimi_tool_call_schema_full", "minimax_m3_full"],
+    };
+    IndexMap::from([
+        ("kimik3".to_owned(), EvalHarness::new("kimi-vendor", kimi)),
+        ("minimaxm3".to_owned(), EvalHarness::new("minimax-vendor", minimax)),
+    ])
+}
+
+/// Comes before every other check, since a file for a later infx may have fields that this one does not know.
+fn check_requirement(requires: Node<'_>) -> Result<(), Findings> {
+    const OURS: &str = env!("CARGO_PKG_VERSION");
+    let error =
+        |rule, message: String, help: &str| Diagnostic::error(rule, requires.location(), message).with_help(help);
+    let wanted = semver::VersionReq::parse(requires.text()).map_err(|cause| {
+        error("invalid-value", format!("`requires` is not a range of versions: {cause}"), "write it like `\">=0.2\"`")
+    })?;
+    if semver::Version::parse(OURS).is_ok_and(|ours| wanted.matches(&ours)) {
+        return Ok(());
+    }
+    let message = format!("this repository requires infx {wanted}, and this is infx {OURS}");
+    Err(error("unsupported-version", message, "install a version in that range").into())
 }
 
 impl Settings {
@@ -95,6 +134,7 @@ impl Settings {
             return Ok(Self::default());
         }
         let root = document.root();
+        root.get("requires").filter(|requires| !requires.is_null()).map_or(Ok(()), check_requirement)?;
         if let Some(version) = root.get("version").filter(|version| version.as_int() > Some(VERSION.into())) {
             let message = format!("these settings are version {}, and this infx reads up to {VERSION}", version.text());
             let found = Diagnostic::error("unsupported-version", version.location(), message);
@@ -110,8 +150,14 @@ impl Settings {
                 Diagnostic::error("invalid-value", name.location(), "`repository` is not a GitHub repository's name");
             findings.push(found.with_help("write `owner/name`"));
         }
+        root.get("fields").into_iter().for_each(|section| fields::check(section, &mut findings));
         findings.or_value(())?;
-        root.deserialize()
+        Ok(Self { has_own_vendor_evals: root.get("vendor-evals").is_some(), ..root.deserialize()? })
+    }
+
+    /// Fills in the defaults that depend on the edition.
+    pub(crate) fn in_edition(self, edition: Edition) -> Self {
+        if self.has_own_vendor_evals { self } else { Self { vendor_evals: vendor_evals(edition), ..self } }
     }
 
     /// The short name of these lengths, such as `8k1k`, else `{isl}_{osl}`.

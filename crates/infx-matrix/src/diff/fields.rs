@@ -3,11 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use infx_config::recipe::Provenance;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::Row;
+
 /// These say which point a row is, or follow from fields that are compared.
-const NOT_COMPARED: [&str; 7] = ["conc", "exp-name", "isl", "osl", "max-model-len", "scenario-type", "run-eval"];
+const NOT_COMPARED: [&str; 9] =
+    ["conc", "conc-list", "recipe-fingerprint", "exp-name", "isl", "osl", "max-model-len", "scenario-type", "run-eval"];
+
+/// The field that stands in for all the values of a recipe that does not bind.
+const RECIPE: &str = "recipe";
 
 /// The value of one field of a row. It displays and serializes as the row has it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -49,13 +56,27 @@ impl fmt::Display for FieldChange {
 pub(super) struct Fields(BTreeMap<String, FieldValue>);
 
 impl Fields {
-    pub(super) fn of(row: &impl Serialize) -> Self {
+    pub(super) fn of(row: &Row) -> Self {
         let mut fields = Self::default();
-        if let Ok(Value::Object(row)) = serde_json::to_value(row) {
-            let compared = row.into_iter().filter(|(name, _)| !NOT_COMPARED.contains(&name.as_str()));
+        if let Ok(Value::Object(written)) = serde_json::to_value(row) {
+            let compared = written.into_iter().filter(|(name, _)| !NOT_COMPARED.contains(&name.as_str()));
             compared.for_each(|(name, value)| fields.insert(name, value));
         }
+        match row.shared_recipe() {
+            Some(Ok(recipe)) => fields.insert_recipe(&recipe.hashed()),
+            Some(Err(_)) => fields.insert(RECIPE.to_owned(), "unbound".into()),
+            None => {}
+        }
         fields
+    }
+
+    /// What binding wrote is left out, since it follows from values that are compared.
+    fn insert_recipe(&mut self, recipe: &infx_config::recipe::Value) {
+        for (name, value) in recipe.leaves() {
+            if let (Provenance::File(_), Ok(json)) = (value.provenance(), serde_json::to_value(value.sorted())) {
+                self.0.insert(format!("{RECIPE}.{name}"), FieldValue(json));
+            }
+        }
     }
 
     fn insert(&mut self, name: String, value: Value) {
@@ -64,8 +85,8 @@ impl Fields {
             Value::Object(parts) => {
                 parts.into_iter().for_each(|(part, value)| self.insert(format!("{name}.{part}"), value))
             }
-            // A row's only other lists are `KEY=VALUE` settings. As in an environment, their order means nothing.
-            Value::Array(settings) => {
+            // As in an environment, the order of `KEY=VALUE` settings means nothing.
+            Value::Array(settings) if name.ends_with(".additional-settings") => {
                 for setting in settings.iter().filter_map(Value::as_str) {
                     let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
                     self.insert(format!("{name}.{key}"), value.into());
@@ -95,6 +116,10 @@ impl Fields {
 
     fn differing<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         let ours = self.0.iter().filter(|(name, value)| other.get(name) != Some(value)).map(|(name, _)| name);
-        ours.chain(other.0.keys().filter(|name| self.get(name).is_none())).map(String::as_str)
+        let all = ours.chain(other.0.keys().filter(|name| self.get(name).is_none())).map(String::as_str);
+        // If only one side has a recipe, listing its every value would bury the change that matters.
+        let has_recipe = |fields: &Self| fields.get(RECIPE).is_none() && fields.get("srt-recipe").is_some();
+        let both_have = has_recipe(self) && has_recipe(other);
+        all.filter(move |name| both_have || !name.starts_with("recipe."))
     }
 }

@@ -108,6 +108,11 @@ impl KeyDiff {
         to_run.map(|points| points.deployment.scenario()).collect()
     }
 
+    /// Runs of points that changed in the same way, so that their fields can be shown once.
+    pub fn alike(&self) -> impl Iterator<Item = &[Points]> {
+        self.points.chunk_by(|one, next| one.change == next.change)
+    }
+
     /// Each distinct change of a field, in the order of the points.
     pub fn field_changes(&self) -> Vec<&FieldChange> {
         let all: indexmap::IndexSet<_> = self.points.iter().flat_map(|points| points.change.fields()).collect();

@@ -2,6 +2,7 @@
 //!
 //! A point is one deployment under one load at one concurrency. Points are compared and not text, so comments,
 //! reordering and a range rewritten as a list make no difference. Evals are left out: they follow from the points.
+//! From edition 2026-11 a point includes its bound recipe, whose values are fields such as `recipe.roles.agg.env.X`.
 //!
 //! ```
 //! use infx_config::{LoadOptions, Repository};
@@ -31,6 +32,7 @@
 mod fields;
 mod json;
 mod key;
+mod markdown;
 mod pairing;
 #[cfg(test)]
 mod tests;
@@ -38,7 +40,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use infx_config::{LoadOptions, Repository};
+use infx_config::{LoadOptions, Repository, ScenarioKind};
 use infx_source::{Files, Findings, Severity};
 
 pub use fields::{FieldChange, FieldValue};
@@ -70,7 +72,25 @@ pub struct RunnerDiff {
     pub head: Usage,
 }
 
+impl RunnerDiff {
+    /// The headings of [`cells`](Self::cells).
+    pub const HEADER: [&'static str; 5] = ["Runner", "New or changed jobs", "Their GPUs", "All jobs", "All GPUs"];
+
+    /// This runner as a table's row, with its label made safe by `escape`.
+    pub fn cells(&self, escape: impl Fn(&str) -> String) -> [String; 5] {
+        fn moved<T: PartialEq + std::fmt::Display>(base: T, head: T) -> String {
+            if base == head { head.to_string() } else { format!("{base} -> {head}") }
+        }
+        let Self { runner, affected, base, head } = self;
+        let (jobs, gpus) = (moved(base.jobs, head.jobs), moved(base.gpus, head.gpus));
+        [escape(runner), affected.jobs.to_string(), affected.gpus.to_string(), jobs, gpus]
+    }
+}
+
 impl Diff {
+    /// What to say of an empty diff.
+    pub const NO_DIFFERENCE: &'static str = "No points differ.";
+
     /// Compares two sets of [`rows`]. Rows that were read from JSON have no key, and are left out.
     pub fn between(base: &[Row], head: &[Row]) -> Self {
         let mut sides = IndexMap::<&str, (Vec<&Row>, Vec<&Row>)>::new();
@@ -116,9 +136,14 @@ fn runners(base: &[Row], head: &[Row], affected: &[&Row]) -> Vec<RunnerDiff> {
     diffs.filter(|diff| diff.affected.jobs > 0 || diff.base != diff.head).collect()
 }
 
+/// The throughput rows of every kind, video included.
+fn throughput(selection: Selection) -> Selection {
+    Selection { scenarios: ScenarioKind::all().collect(), evals: Evals::None, ..selection }
+}
+
 /// Every throughput row of a repository.
 pub fn rows(repository: &Repository, files: &dyn Files) -> Result<Vec<Row>, Error> {
-    Ok(expand(repository, files, &Selection::default().with_evals(Evals::None))?.rows)
+    Ok(expand(repository, files, &throughput(Selection::default()))?.rows)
 }
 
 /// The rows of a base revision, and the errors that kept any of its entries out.
@@ -133,7 +158,7 @@ pub fn base_rows(files: &dyn Files, options: &LoadOptions) -> Result<(Vec<Row>, 
     findings.retain(|found| found.severity == Severity::Error);
     let mut rows = Vec::new();
     for key in survey.repository.keys() {
-        match expand(&survey.repository, files, &Selection::keys([key]).with_evals(Evals::None)) {
+        match expand(&survey.repository, files, &throughput(Selection::keys([key]))) {
             Err(Error::Source(infx_source::Error::Invalid(found))) => findings.extend(found),
             other => rows.extend(other?.rows),
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use infx_config::Lengths;
+use infx_config::{Lengths, ScenarioKind};
 
 use super::fields::Fields;
 use super::{Change, Points};
@@ -22,7 +22,7 @@ pub(super) struct Paired<'a> {
 }
 
 /// A load and everything else about a point but its concurrency.
-type Curve = (Option<Lengths>, Fields);
+type Curve = ((ScenarioKind, Option<Lengths>), Fields);
 
 /// The unpaired points of one curve: by concurrency, the rows that run it.
 type Open<'a> = BTreeMap<u32, VecDeque<&'a Row>>;
@@ -31,7 +31,9 @@ type Point<'a> = (u32, &'a Row);
 
 /// The points of one key that differ, or `None` if none does.
 pub(super) fn pair<'a>(base: &[&'a Row], head: &[&'a Row]) -> Option<Paired<'a>> {
-    let is_same = |(old, new): (&&Row, &&Row)| old.conc == new.conc && old.deployment == new.deployment;
+    let is_same = |(old, new): (&&Row, &&Row)| {
+        old.conc == new.conc && old.deployment == new.deployment && old.recipe_fingerprint == new.recipe_fingerprint
+    };
     if base.len() == head.len() && base.iter().zip(head).all(is_same) {
         return None;
     }
@@ -41,10 +43,10 @@ pub(super) fn pair<'a>(base: &[&'a Row], head: &[&'a Row]) -> Option<Paired<'a>>
     new.retain(|_, open| !open.is_empty());
 
     let mut groups = changed(&mut old, &mut new);
-    groups.extend(new.into_values().map(|open| (Change::Added, remaining(open))));
+    groups.extend(remaining(new).map(|points| (Change::Added, points)));
     let to_run: HashSet<*const Row> =
         groups.iter().flat_map(|(_, points)| points).map(|&(_, row)| &raw const *row).collect();
-    groups.extend(old.into_values().map(|open| (Change::Removed, remaining(open))));
+    groups.extend(remaining(old).map(|points| (Change::Removed, points)));
 
     let points: Vec<_> = groups.into_iter().filter_map(|(change, points)| describe(change, &points)).collect();
     let affected = head.iter().copied().filter(|&row| to_run.contains(&&raw const *row)).collect();
@@ -53,8 +55,12 @@ pub(super) fn pair<'a>(base: &[&'a Row], head: &[&'a Row]) -> Option<Paired<'a>>
 
 fn curves<'a>(rows: &[&'a Row]) -> IndexMap<Curve, Open<'a>> {
     let mut curves = IndexMap::<Curve, Open<'a>>::new();
-    for arm in rows.chunk_by(|one, next| Arc::ptr_eq(&one.deployment, &next.deployment)) {
-        let open = curves.entry((arm[0].deployment.lengths(), Fields::of(arm[0]))).or_default();
+    let is_alike = |one: &&Row, next: &&Row| {
+        one.deployment == next.deployment && one.recipe_fingerprint == next.recipe_fingerprint
+    };
+    for arm in rows.chunk_by(is_alike) {
+        let load = (arm[0].deployment.scenario(), arm[0].deployment.lengths());
+        let open = curves.entry((load, Fields::of(arm[0]))).or_default();
         for &row in arm {
             row.conc.iter().for_each(|&conc| open.entry(conc).or_default().push_back(row));
         }
@@ -68,9 +74,9 @@ fn changed<'a>(
     new: &mut IndexMap<Curve, Open<'a>>,
 ) -> Vec<(Change, Vec<Point<'a>>)> {
     let mut candidates = Vec::new();
-    for (to, (lengths, fields)) in new.keys().enumerate() {
+    for (to, (load, fields)) in new.keys().enumerate() {
         let near = old.keys().enumerate().skip(to.saturating_sub(REACH)).take(2 * REACH + 1);
-        for (from, (_, old_fields)) in near.filter(|(_, (old_lengths, _))| old_lengths == lengths) {
+        for (from, (_, old_fields)) in near.filter(|(_, (old_load, _))| old_load == load) {
             let is_same_curve = old[from].keys().eq(new[to].keys());
             candidates.push((old_fields.distance(fields), !is_same_curve, to, from));
         }
@@ -82,10 +88,15 @@ fn changed<'a>(
         if let (Some(((_, before), _)), Some(((_, after), _)), false) =
             (old.get_index(from), new.get_index(to), points.is_empty())
         {
-            found.insert((to, from), (Change::Changed(before.changes_to(after)), points));
+            found.insert((to, from), (before.changes_to(after), points));
         }
     }
-    found.into_values().collect()
+    // A recipe with a variant for each concurrency makes many curves of one arm, and they often change alike.
+    let mut merged = IndexMap::<_, Vec<Point<'a>>>::new();
+    for (changes, points) in found.into_values() {
+        merged.entry((changes, &points[0].1.deployment)).or_default().extend(points);
+    }
+    merged.into_iter().map(|((changes, _), points)| (Change::Changed(changes), points)).collect()
 }
 
 /// Closes the concurrencies that both curves have, and returns the head's points for them.
@@ -103,8 +114,13 @@ fn take_common<'a>(old: &mut Open<'a>, new: &mut Open<'a>) -> Vec<Point<'a>> {
     common
 }
 
-fn remaining(open: Open<'_>) -> Vec<Point<'_>> {
-    open.into_iter().flat_map(|(conc, rows)| rows.into_iter().map(move |row| (conc, row))).collect()
+/// The points that found no counterpart, by deployment.
+fn remaining(curves: IndexMap<Curve, Open<'_>>) -> impl Iterator<Item = Vec<Point<'_>>> {
+    let mut by_deployment = IndexMap::<_, Vec<_>>::new();
+    for (conc, rows) in curves.into_values().flatten() {
+        rows.into_iter().for_each(|row| by_deployment.entry(&row.deployment).or_default().push((conc, row)));
+    }
+    by_deployment.into_values()
 }
 
 fn describe(change: Change, points: &[Point<'_>]) -> Option<Points> {

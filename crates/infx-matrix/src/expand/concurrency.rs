@@ -8,10 +8,12 @@ use crate::{Concurrencies, Filter, Selection};
 
 /// The concurrencies to run, or the filter that leaves none.
 pub(super) fn selected(site: Site<'_>, selection: &Selection) -> Result<Concurrencies, Filter> {
-    let (min, max) = (selection.min_conc.unwrap_or(1), selection.max_conc.unwrap_or(u32::MAX));
+    let (min, max) =
+        if site.scenario.video.is_some() { (None, None) } else { (selection.min_conc, selection.max_conc) };
+    let (min, max) = (min.unwrap_or(1), max.unwrap_or(u32::MAX));
     let mut values = match site.arm.concurrency {
         // Only these ranges are cut before they are expanded, which moves their steps.
-        Concurrency::Range { start, end } if !site.entry.multinode && !site.is_agentic() && end >= min => {
+        Concurrency::Range { start, end } if !site.entry.multinode && site.is_fixed_length() && end >= min => {
             Concurrency::Range { start: start.clamp(min, max), end: end.min(max) }.values(selection.step())
         }
         ref whole => whole.values(selection.step()),

@@ -1,6 +1,6 @@
 //! The host memory that a server may fill with offloaded KV cache.
 
-use infx_config::Repository;
+use infx_config::{Label, Repository};
 use infx_source::{Diagnostic, Findings};
 
 use super::Site;
@@ -51,11 +51,30 @@ pub(super) fn gigabytes(
     Ok((bytes * share / (decimal::ONE * i128::from(per_node) * 1_000_000_000)) as u64)
 }
 
+/// Edition 2026-11 shares out a node's memory by its GPUs at launch, so each server must fit a node or fill several.
+pub(super) fn check_fit(site: Site<'_>, repository: &Repository) -> Result<(), Findings> {
+    let label = &site.entry.runner;
+    let cluster = Label::new(label).cluster().and_then(|id| repository.runners().cluster(id));
+    let per_node = cluster.ok_or_else(|| missing_hardware(site, label, "DRAM offloading", repository))?.gpus_per_node;
+    let mut workers = site.arm.topology.workers().into_iter().filter_map(|(_, worker)| worker.gpus_per_worker);
+    let ragged = workers.find(|gpus| *gpus > per_node && !gpus.is_multiple_of(per_node));
+    let (gpus, help) = match (site.arm.gpus_per_worker.filter(|gpus| *gpus > per_node), ragged) {
+        (Some(gpus), _) => (gpus, "lower it, or make the entry multi-node".to_owned()),
+        (None, Some(gpus)) => (gpus, format!("make it a multiple of {per_node}")),
+        (None, None) => return Ok(()),
+    };
+    let message =
+        format!("`gpus-per-worker` {gpus} does not fit the {per_node}-GPU nodes of `{label}`, as `dram` needs");
+    Err(site.error("gpu-topology", message, help))
+}
+
 /// Shown at the entry's runner, so that all its arms make one finding.
 pub(super) fn missing_hardware(site: Site<'_>, label: &str, purpose: &str, repository: &Repository) -> Findings {
     let file = repository.runners().place().map(|place| place.location().file().to_owned());
     let message = format!("{purpose} needs the hardware facts of `{label}`, and there are none");
-    let help = format!("add `{label}` under `hardware` in {}", file.as_deref().unwrap_or("the runners file"));
+    let section =
+        if repository.edition().binds_recipes() { "labels`, and its record under `clusters" } else { "hardware" };
+    let help = format!("add `{label}` under `{section}` in {}", file.as_deref().unwrap_or("the runners file"));
     Diagnostic::error("missing-hardware", site.entry.place.location_of(&["runner"]), message)
         .with_subject(&site.entry.key)
         .with_help(help)

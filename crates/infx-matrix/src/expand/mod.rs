@@ -1,5 +1,6 @@
 //! From entries to rows: file, key, scenario, arm, concurrency, runner.
 
+mod binding;
 mod concurrency;
 mod deployment;
 mod dram;
@@ -9,11 +10,14 @@ mod node_count;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use infx_config::recipe::Binder;
 use infx_config::{Arm, Entry, Lengths, Repository, Scenario, ScenarioKind, Topology, Workload};
 use infx_source::yaml::Node;
-use infx_source::{Diagnostic, Files, Findings};
+use infx_source::{Diagnostic, Files, Findings, Severity};
 
-pub(crate) use self::deployment::{AGENTIC_SECONDS, max_model_len};
+use self::binding::Offer;
+use self::node_count::NodeCounter;
+use crate::row::Verbatim;
 use crate::selection::keeps;
 use crate::{Concurrencies, Deployment, Error, Eval, Evals, Filter, Origin, Row, Selection, evals};
 
@@ -33,6 +37,17 @@ pub struct Matrix {
     pub emptied_by: Option<Filter>,
 }
 
+impl Matrix {
+    /// A warning for each arm with rows that no recipe fits. Upstream prints such rows too, without a fingerprint.
+    pub fn warnings(&self) -> Findings {
+        let lowered = |mut found: Diagnostic| {
+            found.severity = Severity::Warning;
+            found
+        };
+        crate::row::unbound(&self.rows).into_iter().map(lowered).collect()
+    }
+}
+
 /// Expands the selected entries. `files` is read only to count nodes from recipes (edition 2026-09).
 ///
 /// Every selected arm that cannot be expanded, for want of hardware facts say, is a located finding.
@@ -41,7 +56,8 @@ pub fn expand(repository: &Repository, files: &dyn Files, selection: &Selection)
     let lengths = selection.lengths(repository)?;
     let mut expansion = Expansion {
         repository,
-        files,
+        counter: NodeCounter::new(repository, files),
+        binder: Binder::new(repository.recipes(), &repository.settings().recipes),
         selection,
         lengths,
         rows: Vec::new(),
@@ -53,7 +69,12 @@ pub fn expand(repository: &Repository, files: &dyn Files, selection: &Selection)
         expansion.entry(entry)?;
     }
     let Expansion { rows, findings, last_filter, .. } = expansion;
-    let rows = named(findings.or_value(rows)?, &selection.exp_names)?;
+    let rows = findings.or_value(rows)?;
+    let is_absent = |conc: &&u32| !rows.iter().any(|row| row.conc.contains(conc));
+    if let Some(conc) = selection.concs.iter().find(is_absent).filter(|_| repository.edition().has_strict_filters()) {
+        return Err(Error::unknown("no selected row has the concurrency", &conc.to_string(), std::iter::empty()));
+    }
+    let rows = named(rows, &selection.exp_names)?;
     let eval_filter = if selection.evals == Evals::All { Filter::AllEvals } else { Filter::EvalsOnly };
     let last_filter = if rows.is_empty() { last_filter } else { Some(eval_filter) };
     let rows = evals::apply(rows, selection, repository);
@@ -62,7 +83,8 @@ pub fn expand(repository: &Repository, files: &dyn Files, selection: &Selection)
 
 struct Expansion<'a> {
     repository: &'a Repository,
-    files: &'a dyn Files,
+    counter: NodeCounter<'a>,
+    binder: Binder<'a>,
     selection: &'a Selection,
     lengths: Vec<Lengths>,
     rows: Vec<Row>,
@@ -78,6 +100,8 @@ struct Site<'a> {
     entry: &'a Entry,
     scenario: &'a Scenario,
     arm: &'a Arm,
+    /// The arm's position among its entry's.
+    index: usize,
 }
 
 impl Site<'_> {
@@ -89,7 +113,20 @@ impl Site<'_> {
     fn text_bytes(self) -> usize {
         let Entry { key, image, model, model_prefix, precision, framework, runner, .. } = self.entry;
         let names = [key, image, model, model_prefix, precision, framework, runner].map(String::len);
-        names.iter().sum::<usize>() + text_below(self.arm.place.node())
+        let declared = self.arm.extra.iter().map(|(_, value)| value.to_string().len());
+        names.into_iter().chain(declared).sum::<usize>() + text_below(self.arm.place.node())
+    }
+
+    /// Says which arm led to a finding in another file.
+    fn claim(self, found: Diagnostic) -> Diagnostic {
+        match found.subject {
+            Some(_) => found,
+            None => found.with_subject(&self.entry.key).with_related(self.arm.place.location(), "used by this arm"),
+        }
+    }
+
+    fn is_fixed_length(self) -> bool {
+        self.scenario.workload.kind() == ScenarioKind::FixedSeqLen
     }
 
     fn is_agentic(self) -> bool {
@@ -109,12 +146,16 @@ impl<'a> Expansion<'a> {
 
     fn entry(&mut self, entry: &'a Entry) -> Result<(), Error> {
         let runners = self.runners(entry);
-        if let Some(filter) = self.selection.rejects(entry).or(runners.is_empty().then_some(Filter::RunnerNode)) {
+        if let Some(filter) = self
+            .selection
+            .rejects(entry, self.repository.edition())
+            .or(runners.is_empty().then_some(Filter::RunnerNode))
+        {
             self.dropped_by(filter);
             return Ok(());
         }
-        for (scenario, arm) in entry.arms() {
-            let site = Site { entry, scenario, arm };
+        for (index, (scenario, arm)) in entry.arms().enumerate() {
+            let site = Site { entry, scenario, arm, index };
             match self.concurrencies(site) {
                 Ok(conc) => self.arm(site, &conc, &runners)?,
                 Err(filter) => self.dropped_by(filter),
@@ -139,7 +180,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn concurrencies(&self, site: Site<'_>) -> Result<Concurrencies, Filter> {
-        if !keeps(&self.selection.scenarios, &site.scenario.workload.kind()) {
+        if !self.selection.keeps_scenario(site.scenario.workload.kind()) {
             return Err(Filter::Scenario);
         }
         if let Workload::Fixed { lengths, .. } = site.scenario.workload {
@@ -168,19 +209,41 @@ impl<'a> Expansion<'a> {
         Err(site.error("limit-exceeded", message, "select fewer configs"))
     }
 
-    fn arm(&mut self, site: Site<'_>, conc: &Concurrencies, runners: &[&str]) -> Result<(), Error> {
-        let is_batched = site.entry.multinode && !site.is_agentic();
+    /// The arm's deployment on each runner, and what its recipes offer.
+    fn prepare(
+        &mut self,
+        site: Site<'a>,
+        runners: &[&str],
+    ) -> Result<(Vec<Arc<Deployment>>, Offer<'a>), infx_source::Error> {
+        let mut deployment = deployment::of(site, self.repository, &mut self.counter, self.selection)?;
+        let offer = Offer::of(site, &mut deployment, &mut self.binder)?;
+        runners.iter().try_for_each(|runner| offer.check_fabric(runner, self.repository.runners()))?;
+        Ok((on_runners(deployment, runners), offer))
+    }
+
+    /// Keeps what is not known yet, since the arms of an entry often fail for one cause.
+    fn report(&mut self, site: Site<'_>, found: Findings) {
+        for found in found.into_iter().map(|found| site.claim(found)) {
+            let mut of_entry = self.findings.iter().rev().take_while(|known| known.subject == found.subject);
+            let is_known = |known: &Diagnostic| known.location == found.location && known.message == found.message;
+            if self.findings.len() < Findings::LIMIT && !of_entry.any(is_known) {
+                self.findings.push(found);
+            }
+        }
+    }
+
+    fn arm(&mut self, site: Site<'a>, conc: &Concurrencies, runners: &[&str]) -> Result<(), Error> {
+        let is_batched = (site.entry.multinode && site.is_fixed_length()) || site.scenario.video.is_some();
         self.reserve(site, conc.len().saturating_mul(runners.len()))?;
-        let deployment = match deployment::of(site, self.repository, self.files, self.selection) {
+        let (deployments, offer) = match self.prepare(site, runners) {
             Err(infx_source::Error::Invalid(found)) => {
-                let is_news = self.findings.len() < Findings::LIMIT && !self.findings.ends_with(&found);
-                self.findings.extend(found.into_iter().filter(|_| is_news));
+                self.report(site, found);
                 return Ok(());
             }
             other => other?,
         };
-        let deployments = on_runners(deployment, runners);
-        let origin = Arc::new(Origin { key: site.entry.key.clone(), arm: site.arm.place.clone() });
+        let first = self.rows.len();
+        let origin = Arc::new(Origin { key: site.entry.key.clone(), arm: site.arm.place.clone(), index: site.index });
         let settings = self.repository.settings();
         let row = |deployment: &Arc<Deployment>, conc: Concurrencies| Row {
             exp_name: exp_name::of(deployment, conc.highest(), settings),
@@ -190,6 +253,8 @@ impl<'a> Expansion<'a> {
             recipe_fingerprint: None,
             priority: None,
             origin: Some(Arc::clone(&origin)),
+            binding: None,
+            verbatim: Verbatim::default(),
         };
         if is_batched {
             self.rows.extend(deployments.iter().map(|deployment| row(deployment, conc.clone())));
@@ -201,6 +266,7 @@ impl<'a> Expansion<'a> {
                 conc.iter().flat_map(|&one| deployments.iter().map(move |deployment| row(deployment, one.into()))),
             );
         }
+        offer.bind(&mut self.rows[first..]);
         Ok(())
     }
 }

@@ -1,40 +1,51 @@
-//! The nodes that a disaggregated arm takes: by its recipe, else by its workers.
+//! Edition 2026-09: the nodes that a disaggregated arm takes, by its recipe or else by its workers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
+use infx_config::recipe::Recipe;
 use infx_config::{Repository, Worker};
 use infx_source::suggest::quoted_list;
-use infx_source::yaml::{Document, Node};
-use infx_source::{Diagnostic, Error, Files, Findings};
+use infx_source::{Error, Files, Findings};
 
 use super::{Site, dram};
 
 const RULE: &str = "node-count";
 
-pub(super) fn of(
-    site: Site<'_>,
-    workers: [&Worker; 2],
-    repository: &Repository,
-    files: &dyn Files,
-) -> Result<u32, Error> {
-    if let Some(config_file) = one_setting(site, &workers, "CONFIG_FILE")? {
-        let folder = repository.settings().paths.recipes.trim_end_matches('/');
-        let inside =
-            config_file.strip_prefix(folder).or_else(|| config_file.strip_prefix("recipes/")).unwrap_or(config_file);
-        // Many recipes are kept in srt-slurm itself.
-        if let Some(source) = files.optional_source(&format!("{folder}/{}", inside.trim_start_matches('/')))?
-            && let Some(count) = in_recipe(site, &Document::parse_leniently(source))?
-        {
+/// Counts nodes, and reads each recipe once.
+pub(super) struct NodeCounter<'a> {
+    repository: &'a Repository,
+    files: &'a dyn Files,
+    recipes: HashMap<String, Option<Recipe>>,
+}
+
+impl<'a> NodeCounter<'a> {
+    pub(super) fn new(repository: &'a Repository, files: &'a dyn Files) -> Self {
+        Self { repository, files, recipes: HashMap::new() }
+    }
+
+    pub(super) fn count(&mut self, site: Site<'_>, [prefill, decode]: [&Worker; 2]) -> Result<u32, Error> {
+        one_setting(site, &[prefill, decode], "CONFIG_FILE")?;
+        if let Some(count) = self.in_recipe(site)? {
             return Ok(count);
         }
+        let prefill = of_role(site, prefill, "PREFILL_NODES", self.repository)?;
+        Ok(prefill.saturating_add(of_role(site, decode, "DECODE_NODES", self.repository)?))
     }
-    let [prefill, decode] = workers;
-    Ok(of_role(site, prefill, "PREFILL_NODES", repository)?.saturating_add(of_role(
-        site,
-        decode,
-        "DECODE_NODES",
-        repository,
-    )?))
+
+    /// `None` unless the arm names, with no selector, an srt-slurm recipe in this repository that has no `base`.
+    fn in_recipe(&mut self, site: Site<'_>) -> Result<Option<u32>, Error> {
+        let paths = &self.repository.settings().paths;
+        let reference = site.arm.recipes.iter().map(|named| named.reference()).find(|it| !it.is_for_evals());
+        // A bare file name is one of llm-d's recipes, which have another format.
+        let reference = reference.filter(|it| it.selector().is_none() && it.file().contains('/'));
+        let Some(path) = reference.and_then(|reference| reference.local_path(paths)) else { return Ok(None) };
+        if !self.recipes.contains_key(&path) {
+            self.recipes.insert(path.clone(), self.files.optional_source(&path)?.map(Recipe::parse).transpose()?);
+        }
+        let mut variants = self.recipes[&path].iter().flat_map(|recipe| recipe.select(None).unwrap_or_default());
+        let whole_file = variants.find(|variant| variant.selector().is_none());
+        Ok(whole_file.map(|variant| variant.nodes(self.repository.edition())).transpose()?)
+    }
 }
 
 fn one_setting<'a>(site: Site<'_>, workers: &[&'a Worker], name: &str) -> Result<Option<&'a str>, Findings> {
@@ -44,41 +55,6 @@ fn one_setting<'a>(site: Site<'_>, workers: &[&'a Worker], name: &str) -> Result
         return Err(site.error(RULE, format!("`{name}` has several values: {}", quoted_list(&values)), "keep one"));
     }
     Ok(values.first().copied())
-}
-
-/// `None` for a recipe with `base`, whose variants may differ in size.
-fn in_recipe(site: Site<'_>, (recipe, syntax): &(Document, Findings)) -> Result<Option<u32>, Findings> {
-    if !recipe.is_complete() {
-        return Err(syntax.clone());
-    }
-    let root = recipe.root();
-    if root.get("base").is_some() {
-        return Ok(None);
-    }
-    let count = |node: Node<'_>| node.text().parse::<u32>().ok();
-    let resource = |name| root.find(&["resources", name]).and_then(count);
-    let total = match root
-        .get("roles")
-        .filter(|roles| root.get("schema").and_then(Node::as_int) == Some(2) && roles.entries().len() > 0)
-    {
-        Some(roles) => roles.entries().try_fold(0_u32, |total, (_, role)| {
-            total.checked_add(
-                role.get("nodes").and_then(|nodes| if nodes.text() == "colocate" { Some(0) } else { count(nodes) })?,
-            )
-        }),
-        None => resource("agg_nodes").or_else(|| resource("prefill_nodes")?.checked_add(resource("decode_nodes")?)),
-    };
-    total.filter(|total| *total > 0).map(Some).ok_or_else(|| {
-        Diagnostic::error(
-            RULE,
-            root.get("resources").unwrap_or(root).location(),
-            "this recipe does not say how many nodes it takes",
-        )
-        .with_subject(&site.entry.key)
-        .with_related(site.arm.place.location(), "used by this arm")
-        .with_help("set `agg_nodes`, or `prefill_nodes` and `decode_nodes`; under `schema: 2`, each role's `nodes`")
-        .into()
-    })
 }
 
 fn of_role(site: Site<'_>, worker: &Worker, setting: &str, repository: &Repository) -> Result<u32, Findings> {

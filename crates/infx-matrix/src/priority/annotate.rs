@@ -39,9 +39,7 @@ impl Prioritizer<'_> {
     fn additions(&self, job: &Map<String, Value>, path: &str) -> Result<Map<String, Value>, Error> {
         let Self { policy, context } = self;
         let score = policy.score(&facts(job, path)?, context);
-        let mut sorted = Value::Object(job.clone());
-        sorted.sort_all_objects();
-        let digest = canonical::digest(&format!("{}:{path}:", context.queue_namespace), &sorted);
+        let digest = canonical::digest(&format!("{}:{path}:", context.queue_namespace), job);
         let mut additions = Map::from_iter([
             ("priority".to_owned(), score.to_string().into()),
             ("queue-token".to_owned(), digest[..TOKEN_DIGITS].into()),

@@ -2,14 +2,13 @@
 
 mod annotate;
 mod policy;
-mod score;
 
 use std::collections::BTreeSet;
 
 use infx_config::ScenarioKind;
 
 pub use self::policy::Policy;
-pub use self::score::Score;
+pub use crate::score::Score;
 use crate::{Error, Row};
 
 /// What is known about the run that the jobs belong to.

@@ -1,17 +1,34 @@
 //! One job of the matrix.
 
 mod concurrencies;
+mod unbound;
 mod wire;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use concurrencies::Concurrencies;
+use infx_config::recipe::{Bound, Point, Servers, Unbound};
 use infx_config::settings::EvalHarness;
-use infx_config::{KvOffloadBackend, Lengths, Parallelism, Router, ScenarioKind, SpecDecoding, Worker};
+use infx_config::{
+    Extra, KvOffloadBackend, Lengths, Parallelism, Router, ScenarioKind, Settings, SpecDecoding, Video, Worker,
+};
 use infx_source::yaml::Place;
 
-use crate::priority::Score;
+pub use self::unbound::unbound;
+pub(crate) use self::wire::Verbatim;
+use crate::canonical;
+use crate::score::Score;
+
+/// How long an agentic job replays its sessions.
+pub(crate) const AGENTIC_SECONDS: u32 = 3600;
+
+/// Room for a chat template and special tokens.
+const SPARE_TOKENS: u32 = 256;
+
+pub(crate) fn max_model_len(lengths: Lengths) -> u32 {
+    lengths.isl.saturating_add(lengths.osl).saturating_add(SPARE_TOKENS)
+}
 
 /// One job. It serializes to, and deserializes from, a row of InferenceX's matrix.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,12 +42,15 @@ pub struct Row {
     pub exp_name: String,
     /// The accuracy eval.
     pub eval: Eval,
-    /// `recipe-fingerprint`, which only a plan's throughput rows have.
+    /// `recipe-fingerprint`. A plan's throughput rows have it, and from edition 2026-11 every bound row of a matrix.
     pub recipe_fingerprint: Option<String>,
     /// `priority`, if the JSON that this was read from had been prioritized.
     pub priority: Option<Score>,
     /// Where the row comes from. A row read from JSON does not know.
     pub origin: Option<Arc<Origin>>,
+    /// Shared by the rows of one variant, so it has no concurrency yet.
+    pub(crate) binding: Option<Arc<Result<Bound, Unbound>>>,
+    pub(crate) verbatim: Verbatim,
 }
 
 /// All of a row but its concurrency, name and eval. Rows that share one lie on one curve.
@@ -57,6 +77,18 @@ pub struct Deployment {
     pub nodes: Nodes,
     /// What is sent to it.
     pub load: Load,
+    /// The GPUs of a single-node server (edition 2026-11).
+    pub gpus_per_worker: Option<u32>,
+    /// The recipe's path in the project, with its selector (edition 2026-11).
+    pub srt_recipe: Option<String>,
+    /// Likewise, if eval jobs run another recipe.
+    pub eval_srt_recipe: Option<String>,
+    /// Whether a multi-node job records GPU power.
+    pub power: bool,
+    /// Whether the job records CPU power.
+    pub cpu_power: bool,
+    /// The fields that a fork declares, and any others of a row from JSON that infx does not know.
+    pub extra: Extra,
 }
 
 /// How a row spreads the model over GPUs.
@@ -103,11 +135,15 @@ pub enum Load {
     Agentic {
         /// What offloads the KV cache; present exactly with `kv-offloading: dram`.
         kv_offload: Option<KvOffloadBackend>,
-        /// The host memory for it, in GB.
+        /// The host memory for it, in GB. Edition 2026-11 leaves that to the cluster, and has 0.
         total_cpu_dram_gb: u64,
         /// How long to replay, in seconds.
         duration: u32,
+        /// Whether a run without valid power telemetry fails.
+        require_power: bool,
     },
+    /// Prompts for videos. The row's `gpus` is the `tp` of its [`Nodes`].
+    Video(Video),
 }
 
 /// A row's eval keys. `None` is an absent key, which hashes differently from `false`.
@@ -134,11 +170,13 @@ pub struct Origin {
     pub key: String,
     /// Where the arm stands.
     pub arm: Place,
+    /// The arm's position in [`Entry::arms`](infx_config::Entry::arms). Two aliases of one arm differ only in this.
+    pub index: usize,
 }
 
 impl PartialEq for Origin {
     fn eq(&self, other: &Self) -> bool {
-        self.key == other.key && self.arm.location() == other.arm.location()
+        self.key == other.key && self.index == other.index && self.arm.location() == other.arm.location()
     }
 }
 
@@ -164,7 +202,39 @@ impl Row {
     ///
     /// A plan writes out defaults after taking this, so its rows' [`recipe_fingerprint`](Self::recipe_fingerprint) differs.
     pub fn fingerprint(&self) -> String {
-        crate::canonical::digest("", &wire::Wire::recipe_of(self))
+        canonical::digest("", &wire::Wire::recipe_of(self))
+    }
+
+    /// The recipe that the benchmark runs, or why there is none. Only a row expanded in edition 2026-11 has either.
+    ///
+    /// For a row from JSON, or for an eval job, see [`bind`](crate::bind).
+    pub fn recipe(&self) -> Option<Result<Bound, &Unbound>> {
+        Some(self.shared_recipe()?.map(|recipe| recipe.clone().at(&self.conc)))
+    }
+
+    pub(crate) fn shared_recipe(&self) -> Option<Result<&Bound, &Unbound>> {
+        self.binding.as_deref().map(Result::as_ref)
+    }
+
+    /// Edition 2026-11's fingerprint, for a row that has no eval marks yet.
+    ///
+    /// Upstream hashes whatever it binds, so this is sound for comparing two revisions but may differ from upstream's.
+    pub(crate) fn fingerprint_with(&self, recipe: &Bound) -> String {
+        #[derive(serde::Serialize)]
+        struct Hashed<T> {
+            recipe: [T; 1],
+            row: serde_json::Value,
+        }
+        let row = canonical::sorted(&wire::Wire::recipe_of(self));
+        canonical::digest_in_order("", &Hashed { recipe: [recipe.hashed().sorted()], row })
+    }
+
+    /// The concurrencies at which the job's eval runs, if it has one.
+    pub(crate) fn eval_concurrencies(&self) -> &[u32] {
+        match &self.eval.conc {
+            Some(conc) if self.eval.all_concs != Some(true) => std::slice::from_ref(conc),
+            _ => &self.conc,
+        }
     }
 }
 
@@ -182,33 +252,88 @@ impl Deployment {
         self.multi_node().is_some_and(|multi| multi.disagg)
     }
 
-    /// The request lengths, unless this is agentic.
+    /// The request lengths, if they are fixed.
     pub fn lengths(&self) -> Option<Lengths> {
         match self.load {
             Load::Fixed { lengths, .. } => Some(lengths),
-            Load::Agentic { .. } => None,
+            Load::Agentic { .. } | Load::Video(_) => None,
         }
     }
 
     /// What offloads the KV cache, if anything does.
     pub fn kv_offload(&self) -> Option<&KvOffloadBackend> {
         match &self.load {
-            Load::Fixed { .. } => None,
+            Load::Fixed { .. } | Load::Video(_) => None,
             Load::Agentic { kv_offload, .. } => kv_offload.as_ref(),
         }
     }
 
     /// The kind of scenario.
     pub fn scenario(&self) -> ScenarioKind {
-        if self.lengths().is_some() { ScenarioKind::FixedSeqLen } else { ScenarioKind::AgenticCoding }
+        match self.load {
+            Load::Fixed { .. } => ScenarioKind::FixedSeqLen,
+            Load::Agentic { .. } => ScenarioKind::AgenticCoding,
+            Load::Video(_) => ScenarioKind::VideoGeneration,
+        }
+    }
+
+    /// The name of the plan's bucket for throughput rows: `agentic`, `video`, or that of the lengths.
+    pub fn bucket(&self, settings: &Settings) -> String {
+        match self.load {
+            Load::Fixed { lengths, .. } => settings.seq_len_name(lengths),
+            Load::Agentic { .. } => "agentic".to_owned(),
+            Load::Video(_) => "video".to_owned(),
+        }
+    }
+
+    /// Whether a run without valid power telemetry fails.
+    pub fn requires_power(&self) -> bool {
+        matches!(self.load, Load::Fixed { require_power: true, .. } | Load::Agentic { require_power: true, .. })
+    }
+
+    pub(crate) fn waive_power(&mut self) {
+        if let Load::Fixed { require_power, .. } | Load::Agentic { require_power, .. } = &mut self.load {
+            *require_power = false;
+        }
+    }
+
+    /// What binding needs to know. A video row's recipe is not bound.
+    pub(crate) fn point(&self) -> Option<Point<'_>> {
+        let mut point = Point::new(match &self.nodes {
+            _ if matches!(self.load, Load::Video(_)) => return None,
+            Nodes::Single(gpus) => Servers::Single(*gpus, self.gpus().try_into().unwrap_or(u32::MAX)),
+            Nodes::Multi(multi) if multi.disagg => Servers::Disaggregated(&multi.prefill, &multi.decode),
+            Nodes::Multi(multi) => Servers::Aggregated(&multi.prefill),
+        });
+        (point.image, point.model, point.model_prefix) = (&self.image, &self.model, &self.model_prefix);
+        (point.precision, point.framework, point.spec_decoding) =
+            (&self.precision, &self.framework, self.spec_decoding);
+        (point.router, point.kv_offload, point.lengths) = (self.router.as_ref(), self.kv_offload(), self.lengths());
+        (point.power, point.require_power) = (self.power, self.requires_power());
+        Some(point)
     }
 
     /// The GPUs that a job takes.
     pub fn gpus(&self) -> u64 {
         match &self.nodes {
-            Nodes::Single(parallelism) => parallelism.gpus(),
+            Nodes::Single(parallelism) => self.gpus_per_worker.map_or(parallelism.gpus(), u64::from),
             Nodes::Multi(multi) => multi.prefill.gpus().saturating_add(multi.decode.gpus()),
         }
+    }
+}
+
+/// The load and the servers in a few words, such as `8192/1024 tp8 ep8 mtp`.
+impl fmt::Display for Deployment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.load {
+            Load::Fixed { lengths, .. } => write!(f, "{}/{} {}", lengths.isl, lengths.osl, self.nodes)?,
+            Load::Agentic { .. } => write!(f, "agentic {}", self.nodes)?,
+            Load::Video(video) => write!(f, "video {} {} g{}", video.spec, video.set, self.gpus())?,
+        }
+        if self.spec_decoding != SpecDecoding::None {
+            write!(f, " {}", self.spec_decoding)?;
+        }
+        self.kv_offload().iter().try_for_each(|backend| write!(f, " kv:{}", backend.name))
     }
 }
 

@@ -1,21 +1,62 @@
-//! A row as JSON. Fields are declared in the order of their names, because fingerprints hash them so.
+//! A row as JSON.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use infx_config::settings::EvalHarness;
-use infx_config::{KvOffloadBackend, Lengths, Parallelism, Router, ScenarioKind, SpecDecoding, Worker, Written};
+use infx_config::{
+    Extra, KvOffloadBackend, Lengths, Parallelism, Router, ScenarioKind, SpecDecoding, Video, Worker, Written,
+};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Concurrencies, Deployment, Eval, Load, MultiNode, Nodes, Row};
-use crate::priority::Score;
+use super::{AGENTIC_SECONDS, Concurrencies, Deployment, Eval, Load, MultiNode, Nodes, Row, max_model_len};
+use crate::score::Score;
 
-/// Keys that a later workflow adds, such as `queue-token`, are ignored when reading.
+/// What a row's JSON says that does not change its job, kept only to be written back.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Verbatim {
+    /// Whether each of `power`, `cpu-power` and `require-power` is written even when it is false.
+    pub power_keys: [bool; 3],
+    pub queue_token: Option<String>,
+    pub skip_queue_pr: Option<u64>,
+}
+
+/// Rows that differ only in these are the same job.
+impl PartialEq for Verbatim {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Verbatim {}
+
+/// JSON that is not a row.
+#[derive(Debug, thiserror::Error)]
+enum Malformed {
+    #[error("missing field `{0}` in a row")]
+    Missing(&'static str),
+    #[error("a row with `disagg: true` needs `prefill` and `decode`")]
+    DisaggWithoutWorkers,
+    #[error("a row has `kv-offload-backend` exactly when its `kv-offloading` is `dram`")]
+    Offloading,
+    #[error("`conc` is empty")]
+    NoConcurrency,
+    #[error("a single-node row has one `conc`, not a list")]
+    ConcurrencyList,
+    #[error("in a video row: {0}")]
+    Video(#[from] serde_json::Error),
+}
+
+/// A video row's own keys are read from `extra`, so that on any other row they pass as unknown ones.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", expecting = "a row of the matrix")]
 pub(super) struct Wire<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     conc: Option<Conc<'a>>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    conc_list: Option<&'a [u32]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cpu_power: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dcp_size: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,10 +78,16 @@ pub(super) struct Wire<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     eval_only: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    eval_srt_recipe: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     eval_suite: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     exp_name: Option<Cow<'a, str>>,
     framework: Cow<'a, str>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    gpus: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gpus_per_worker: Option<u32>,
     image: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     isl: Option<u32>,
@@ -61,12 +108,16 @@ pub(super) struct Wire<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pcp_size: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    power: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pp: Option<u32>,
     precision: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     prefill: Option<WireWorker<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     priority: Option<Score>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    queue_token: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     recipe_fingerprint: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,12 +129,33 @@ pub(super) struct Wire<'a> {
     runner: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     scenario_type: Option<ScenarioKind>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    set: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skip_queue_pr: Option<u64>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    spec: Option<&'a str>,
     #[serde(default)]
     spec_decoding: SpecDecoding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    srt_recipe: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     total_cpu_dram_gb: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tp: Option<u32>,
+    #[serde(flatten)]
+    extra: Cow<'a, Extra>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct VideoKeys {
+    spec: String,
+    set: String,
+    gpus: u32,
+    conc_list: Vec<u32>,
+    #[serde(flatten)]
+    extra: Extra,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,7 +180,11 @@ struct WireWorker<'a> {
     #[serde(default = "one")]
     dcp_size: u32,
     dp_attn: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dwdp_size: Option<u32>,
     ep: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gpus_per_worker: Option<u32>,
     #[serde(default, skip_serializing_if = "Written::is_absent")]
     hardware: Cow<'a, Written<String>>,
     num_worker: u32,
@@ -117,6 +193,8 @@ struct WireWorker<'a> {
     #[serde(default = "one")]
     pp: u32,
     tp: u32,
+    #[serde(flatten)]
+    extra: Cow<'a, Extra>,
 }
 
 fn one() -> u32 {
@@ -143,10 +221,17 @@ impl<'a> Wire<'a> {
             eval_all_concs: row.eval.all_concs,
             eval_framework: harness.map(|harness| Cow::from(&harness.framework)),
             eval_suite: harness.map(|harness| Cow::from(&harness.suite)),
+            gpus_per_worker: deployment.gpus_per_worker,
+            srt_recipe: deployment.srt_recipe.as_ref().map(Cow::from),
+            eval_srt_recipe: deployment.eval_srt_recipe.as_ref().map(Cow::from),
+            power: deployment.power.then_some(true),
+            cpu_power: deployment.cpu_power.then_some(true),
+            require_power: deployment.requires_power().then_some(true),
+            extra: Cow::Borrowed(&deployment.extra),
             ..Self::default()
         };
         wire.write_nodes(&deployment.nodes);
-        wire.write_load(&deployment.load);
+        wire.write_load(row);
         wire
     }
 
@@ -167,24 +252,29 @@ impl<'a> Wire<'a> {
         }
     }
 
-    fn write_load(&mut self, load: &'a Load) {
-        match *load {
-            Load::Fixed { lengths, max_model_len, require_power } => {
+    fn write_load(&mut self, row: &'a Row) {
+        match row.deployment.load {
+            Load::Fixed { lengths, max_model_len, .. } => {
                 [self.isl, self.osl, self.max_model_len] = [lengths.isl, lengths.osl, max_model_len].map(Some);
-                self.require_power = require_power.then_some(true);
                 self.disagg.get_or_insert(false);
             }
-            Load::Agentic { ref kv_offload, total_cpu_dram_gb, duration } => {
+            Load::Agentic { ref kv_offload, total_cpu_dram_gb, duration, .. } => {
                 self.scenario_type = Some(ScenarioKind::AgenticCoding);
                 self.kv_offloading = Some(if kv_offload.is_some() { KvOffloading::Dram } else { KvOffloading::None });
                 self.kv_offload_backend = kv_offload.as_ref().map(Cow::Borrowed);
-                self.total_cpu_dram_gb = Some(total_cpu_dram_gb);
+                self.total_cpu_dram_gb = Some(total_cpu_dram_gb).filter(|gb| *gb > 0 || self.srt_recipe.is_none());
                 self.duration = Some(duration);
+            }
+            Load::Video(ref video) => {
+                self.scenario_type = Some(ScenarioKind::VideoGeneration);
+                (self.spec, self.set, self.conc_list) = (Some(&*video.spec), Some(&*video.set), Some(&*row.conc));
+                (self.gpus, self.disagg) = (self.tp.take(), Some(false));
+                [self.pp, self.dcp_size, self.pcp_size, self.ep] = [None; 4];
             }
         }
     }
 
-    fn read_nodes(&mut self) -> Result<Nodes, String> {
+    fn read_nodes(&mut self) -> Result<Nodes, Malformed> {
         if self.prefill.is_none() && self.decode.is_none() {
             let mut gpus = Parallelism::tensor(required(self.tp, "tp")?);
             [gpus.pp, gpus.dcp_size, gpus.pcp_size, gpus.ep] =
@@ -192,7 +282,7 @@ impl<'a> Wire<'a> {
             gpus.dp_attn = self.dp_attn.unwrap_or(false);
             // The workflows pass `false` for an agentic row, whatever it says.
             return match self.disagg.filter(|_| self.scenario_type != Some(ScenarioKind::AgenticCoding)) {
-                Some(true) => Err("a row with `disagg: true` needs `prefill` and `decode`".to_owned()),
+                Some(true) => Err(Malformed::DisaggWithoutWorkers),
                 _ => Ok(Nodes::Single(gpus)),
             };
         }
@@ -205,33 +295,45 @@ impl<'a> Wire<'a> {
         })))
     }
 
-    fn read_load(&mut self, nodes: &Nodes) -> Result<Load, String> {
+    fn read_load(&mut self, nodes: &Nodes) -> Result<Load, Malformed> {
+        let require_power = self.require_power.unwrap_or(false);
         if self.scenario_type != Some(ScenarioKind::AgenticCoding) {
             let lengths = Lengths { isl: required(self.isl, "isl")?, osl: required(self.osl, "osl")? };
-            let max_model_len = self.max_model_len.unwrap_or_else(|| crate::expand::max_model_len(lengths));
-            return Ok(Load::Fixed { lengths, max_model_len, require_power: self.require_power.unwrap_or(false) });
+            let max_model_len = self.max_model_len.unwrap_or_else(|| max_model_len(lengths));
+            return Ok(Load::Fixed { lengths, max_model_len, require_power });
         }
         if (self.kv_offloading == Some(KvOffloading::Dram)) != self.kv_offload_backend.is_some() {
-            return Err("a row has `kv-offload-backend` exactly when its `kv-offloading` is `dram`".to_owned());
+            return Err(Malformed::Offloading);
         }
         // The workflows' defaults, for rows that were not generated.
-        let default_dram_gb = if matches!(nodes, Nodes::Multi(_)) { 600 } else { 0 };
+        let default_dram_gb = if matches!(nodes, Nodes::Multi(_)) && self.srt_recipe.is_none() { 600 } else { 0 };
         Ok(Load::Agentic {
             kv_offload: self.kv_offload_backend.take().map(Cow::into_owned),
             total_cpu_dram_gb: self.total_cpu_dram_gb.unwrap_or(default_dram_gb),
-            duration: self.duration.unwrap_or(crate::expand::AGENTIC_SECONDS),
+            duration: self.duration.unwrap_or(AGENTIC_SECONDS),
+            require_power,
         })
     }
 
-    fn into_row(mut self) -> Result<Row, String> {
+    /// Moves a video row's keys to where other rows have theirs.
+    fn read_video(&mut self) -> Result<Video, Malformed> {
+        let VideoKeys { spec, set, gpus, conc_list, extra } =
+            serde_json::from_value(serde_json::to_value(&self.extra)?)?;
+        (self.tp, self.conc, self.extra) = (Some(gpus), Some(Conc::List(conc_list.into())), Cow::Owned(extra));
+        Ok(Video::new(spec, set))
+    }
+
+    fn into_row(mut self) -> Result<Row, Malformed> {
+        let video =
+            (self.scenario_type == Some(ScenarioKind::VideoGeneration)).then(|| self.read_video()).transpose()?;
         let nodes = self.read_nodes()?;
-        let load = self.read_load(&nodes)?;
+        let load = video.map_or_else(|| self.read_load(&nodes), |video| Ok(Load::Video(video)))?;
         let conc = match required(self.conc, "conc")? {
             Conc::One(only) => Concurrencies::from(only),
-            Conc::List(list) => Concurrencies::new(list.into_owned()).ok_or("`conc` is empty")?,
+            Conc::List(list) => Concurrencies::new(list.into_owned()).ok_or(Malformed::NoConcurrency)?,
         };
-        if conc.len() > 1 && matches!(nodes, Nodes::Single(_)) {
-            return Err("a single-node row has one `conc`, not a list".to_owned());
+        if conc.len() > 1 && matches!(nodes, Nodes::Single(_)) && !matches!(load, Load::Video(_)) {
+            return Err(Malformed::ConcurrencyList);
         }
         let harness =
             self.eval_framework.map(|framework| EvalHarness::new(framework, self.eval_suite.unwrap_or_default()));
@@ -247,6 +349,12 @@ impl<'a> Wire<'a> {
                 router: self.router.map(Cow::into_owned),
                 nodes,
                 load,
+                gpus_per_worker: self.gpus_per_worker,
+                srt_recipe: self.srt_recipe.map(Cow::into_owned),
+                eval_srt_recipe: self.eval_srt_recipe.map(Cow::into_owned),
+                power: self.power.unwrap_or(false),
+                cpu_power: self.cpu_power.unwrap_or(false),
+                extra: self.extra.into_owned(),
             }),
             conc,
             exp_name: required(self.exp_name, "exp-name")?.into_owned(),
@@ -260,12 +368,18 @@ impl<'a> Wire<'a> {
             recipe_fingerprint: self.recipe_fingerprint.map(Cow::into_owned),
             priority: self.priority,
             origin: None,
+            binding: None,
+            verbatim: Verbatim {
+                power_keys: [self.power, self.cpu_power, self.require_power].map(|key| key.is_some()),
+                queue_token: self.queue_token.map(Cow::into_owned),
+                skip_queue_pr: self.skip_queue_pr,
+            },
         })
     }
 }
 
-fn required<T>(value: Option<T>, name: &str) -> Result<T, String> {
-    value.ok_or_else(|| format!("missing field `{name}` in a row"))
+fn required<T>(value: Option<T>, name: &'static str) -> Result<T, Malformed> {
+    value.ok_or(Malformed::Missing(name))
 }
 
 impl<'a> From<&'a Worker> for WireWorker<'a> {
@@ -273,7 +387,22 @@ impl<'a> From<&'a Worker> for WireWorker<'a> {
         let Parallelism { tp, pp, dcp_size, pcp_size, ep, dp_attn, .. } = worker.parallelism;
         let (additional_settings, hardware) =
             (Cow::Borrowed(&worker.additional_settings), Cow::Borrowed(&worker.hardware));
-        Self { additional_settings, dcp_size, dp_attn, ep, hardware, num_worker: worker.count, pcp_size, pp, tp }
+        let Worker { count: num_worker, gpus_per_worker, dwdp_size, .. } = *worker;
+        let extra = Cow::Borrowed(&worker.extra);
+        Self {
+            additional_settings,
+            dcp_size,
+            dp_attn,
+            dwdp_size,
+            ep,
+            gpus_per_worker,
+            hardware,
+            num_worker,
+            pcp_size,
+            pp,
+            tp,
+            extra,
+        }
     }
 }
 
@@ -285,6 +414,8 @@ impl From<WireWorker<'_>> for Worker {
         let mut worker = Self::new(wire.num_worker, gpus);
         worker.hardware = wire.hardware.into_owned();
         worker.additional_settings = wire.additional_settings.into_owned();
+        (worker.gpus_per_worker, worker.dwdp_size) = (wire.gpus_per_worker, wire.dwdp_size);
+        worker.extra = wire.extra.into_owned();
         worker
     }
 }
@@ -292,10 +423,18 @@ impl From<WireWorker<'_>> for Worker {
 impl Serialize for Row {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut wire = Wire::recipe_of(self);
-        wire.conc = Some(match (&self.deployment.nodes, &self.conc[..]) {
-            (Nodes::Single(_), &[only]) => Conc::One(only),
-            (_, list) => Conc::List(Cow::from(list)),
-        });
+        wire.conc = match (&self.deployment.nodes, &self.conc[..]) {
+            _ if wire.conc_list.is_some() => None,
+            (Nodes::Single(_), &[only]) => Some(Conc::One(only)),
+            (_, list) => Some(Conc::List(Cow::from(list))),
+        };
+        let Verbatim { power_keys, queue_token, skip_queue_pr } = &self.verbatim;
+        for (key, is_written) in
+            [&mut wire.power, &mut wire.cpu_power, &mut wire.require_power].into_iter().zip(power_keys)
+        {
+            *key = key.or(is_written.then_some(false));
+        }
+        (wire.queue_token, wire.skip_queue_pr) = (queue_token.as_ref().map(Cow::from), *skip_queue_pr);
         wire.exp_name = Some(Cow::from(&self.exp_name));
         wire.recipe_fingerprint = self.recipe_fingerprint.as_ref().map(Cow::from);
         wire.priority = self.priority;

@@ -4,13 +4,13 @@ use infx_source::Diagnostic;
 use infx_source::suggest::{excerpt, quoted_list};
 use infx_source::yaml::Node;
 
-use super::{Rules, given, positive};
+use super::{Rules, given, is_true, positive};
 use crate::ScenarioKind;
 use crate::master::layout::{Layout, Use};
 
 impl Rules<'_> {
     pub(super) fn arm(&mut self, arm: Node<'_>, kind: ScenarioKind, declared: Option<Layout>) {
-        let looks_like = |layout: &Layout| layout.marks().iter().any(|mark| !self.lacks(arm, mark));
+        let looks_like = |layout: &Layout| layout.marks(self.edition).iter().any(|mark| !self.lacks(arm, mark));
         let layout = declared.filter(looks_like).or_else(|| Layout::ALL.into_iter().find(looks_like)).or(declared);
         if let Some(layout) = layout {
             if let Some(declared) = declared.filter(|declared| *declared != layout) {
@@ -27,13 +27,19 @@ impl Rules<'_> {
         if kind == ScenarioKind::AgenticCoding {
             self.offload_backend(arm, layout);
         }
+        if self.edition.binds_recipes() {
+            self.recipe_references(arm);
+            self.distinct_concurrencies(arm);
+            self.power(arm, kind, layout);
+            self.offload_on_one_hardware(arm);
+        }
     }
 
     /// One error for an arm of another kind than its entry, not one for each of its fields.
     fn other_layout(&mut self, arm: Node<'_>, written: Layout, declared: Layout) {
-        let Some(mark) = written.marks().iter().find_map(|mark| given(arm, mark)) else { return };
+        let Some(mark) = written.marks(self.edition).iter().find_map(|mark| given(arm, mark)) else { return };
         if written == Layout::Aggregated && !self.edition.has_aggregated_workers() {
-            return self.newer_edition(mark.key);
+            return self.other_edition(mark.key);
         }
         let (entry, otherwise) = match (declared, written) {
             (Layout::SingleNode, _) => ("`multinode: false`".to_owned(), "set `multinode: true`"),
@@ -44,24 +50,19 @@ impl Rules<'_> {
         let message = format!("this arm has `{}`, but its entry has {entry}", mark.key.text());
         let help = format!(
             "give the arm {} instead, or {otherwise}",
-            declared.marks().iter().map(|mark| format!("`{mark}`")).collect::<Vec<_>>().join(" and ")
+            declared.marks(self.edition).iter().map(|mark| format!("`{mark}`")).collect::<Vec<_>>().join(" and ")
         );
         self.error("arm-topology", mark.key.location(), message, help);
     }
 
     fn arm_fields(&mut self, arm: Node<'_>, kind: ScenarioKind, layout: Layout) {
-        for (name, usage) in layout.fields(kind) {
+        for (name, usage) in layout.fields(kind, self.edition) {
             match usage {
                 Use::Optional => {}
-                Use::Required if self.lacks(arm, name) => {
-                    self.error(
-                        "missing-field",
-                        arm.location(),
-                        format!("missing field `{name}` in this arm"),
-                        format!("add `{name}:`"),
-                    );
-                }
-                Use::Required => {}
+                Use::Required => self.require(arm, name, "this arm"),
+                // `other_layout` has reported an arm that is wholly of a later edition.
+                Use::OtherEdition if layout == Layout::Aggregated && !self.edition.has_aggregated_workers() => {}
+                Use::OtherEdition => given(arm, name).into_iter().for_each(|field| self.other_edition(field.key)),
                 Use::Ignored => {
                     let Some(field) = given(arm, name) else { continue };
                     let message = format!("`{name}` has no effect on an arm with workers");
@@ -75,16 +76,13 @@ impl Rules<'_> {
 
     fn misplaced(&mut self, key: Node<'_>, layout: Layout) {
         let name = key.text();
-        if Layout::Aggregated.marks().contains(&name) && !self.edition.has_aggregated_workers() {
-            return self.newer_edition(key);
-        }
         let (home, help) = match name {
-            "kv-offloading" | "kv-offload-backend" => ("agentic arms", "delete it".to_owned()),
+            "kv-offloading" | "kv-offload-backend" | "require-power" => ("agentic arms", "delete it".to_owned()),
             "worker" | "num-nodes" => ("aggregated multi-node arms", "delete it".to_owned()),
             "prefill" | "decode" if layout == Layout::Aggregated => ("disaggregated arms", "delete it".to_owned()),
             _ if layout == Layout::SingleNode => ("multi-node arms", "delete it".to_owned()),
             _ => {
-                let workers = layout.marks().iter().filter(|mark| **mark != "num-nodes");
+                let workers = layout.marks(self.edition).iter().filter(|mark| **mark != "num-nodes");
                 ("single-node arms", format!("set it inside {}", quoted_list(workers)))
             }
         };
@@ -123,6 +121,47 @@ impl Rules<'_> {
             && start > end
         {
             self.error(RULE, node.location(), format!("`conc-start` {start} is above `conc-end` {end}"), "swap them");
+        }
+    }
+
+    pub(super) fn distinct_concurrencies(&mut self, arm: Node<'_>) {
+        let mut seen = std::collections::HashSet::new();
+        let list = arm.get("conc-list").into_iter().flat_map(Node::items);
+        for repeat in list.filter(|item| item.as_int().is_some_and(|conc| !seen.insert(conc))) {
+            let message = format!("`conc-list` has {} twice", repeat.text());
+            self.error("concurrency", repeat.location(), message, "delete one");
+        }
+    }
+
+    fn power(&mut self, arm: Node<'_>, kind: ScenarioKind, layout: Option<Layout>) {
+        let switched_on = |name| given(arm, name).filter(|_| is_true(arm, name)).map(|field| field.key);
+        match layout {
+            Some(Layout::SingleNode) if kind == ScenarioKind::AgenticCoding => {
+                for key in ["power", "cpu-power"].into_iter().filter_map(switched_on) {
+                    let message = format!("`{}` cannot be true on a single-node agentic arm", key.text());
+                    self.error("power", key.location(), message, "delete it: these jobs always record GPU power");
+                }
+            }
+            Some(Layout::SingleNode) | None => {}
+            Some(_) => {
+                if let Some(key) = switched_on("cpu-power").filter(|_| !is_true(arm, "power")) {
+                    self.error("power", key.location(), "`cpu-power` needs `power: true`", "add that, or delete this");
+                }
+            }
+        }
+    }
+
+    fn offload_on_one_hardware(&mut self, arm: Node<'_>) {
+        if let Some(hardware) = arm.get("prefill").and_then(|prefill| given(prefill, "hardware"))
+            && arm.get("kv-offloading").is_some_and(|mode| mode.text() == "dram")
+        {
+            let message = "`kv-offloading: dram` cannot go with `hardware` on `prefill`";
+            self.error(
+                "kv-offload",
+                hardware.key.location(),
+                message,
+                "delete one: only the cluster's memory is known",
+            );
         }
     }
 

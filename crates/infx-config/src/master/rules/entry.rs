@@ -6,7 +6,7 @@ use infx_source::yaml::{Node, Value};
 
 use super::{Rules, given, mappings, positive};
 use crate::master::layout::Layout;
-use crate::{Lengths, ScenarioKind};
+use crate::{Label, Lengths, ScenarioKind};
 
 impl Rules<'_> {
     pub(super) fn config_key(&mut self, key: Node<'_>) {
@@ -43,11 +43,16 @@ impl Rules<'_> {
         }
         self.component(entry, "router");
         self.bare_names(entry);
+        self.recipe_dir(entry);
+        self.video(entry);
 
         let mut arms = Vec::new();
-        for kind in ScenarioKind::all() {
+        for kind in [ScenarioKind::FixedSeqLen, ScenarioKind::AgenticCoding] {
             for scenario in mappings(entry.find(&["scenarios", kind.name()])) {
-                self.scenario(scenario, kind);
+                match kind {
+                    ScenarioKind::FixedSeqLen => self.require_power(scenario, multinode),
+                    _ => self.dram_utilization(scenario),
+                }
                 for arm in mappings(scenario.get("search-space")) {
                     self.arm(arm, kind, layout);
                     arms.push(arm);
@@ -55,7 +60,8 @@ impl Rules<'_> {
             }
         }
         self.some_scenario(entry);
-        self.agentic_runner(entry);
+        self.cluster_runner(entry, ScenarioKind::AgenticCoding, "an agentic");
+        self.cluster_runner(entry, ScenarioKind::VideoGeneration, "a video");
         self.one_scope(entry, &arms, "router");
         self.one_scope(entry, &arms, "kv-p2p-transfer");
         if multinode == Some(true) && disagg == Some(true) {
@@ -101,14 +107,13 @@ impl Rules<'_> {
         }
     }
 
-    fn agentic_runner(&mut self, entry: Node<'_>) {
-        let is_agentic = mappings(entry.find(&["scenarios", ScenarioKind::AgenticCoding.name()])).next().is_some();
-        let is_plain_label = |runner: &Node<'_>| runner.as_str().is_some_and(|label| !label.starts_with("cluster:"));
-        if let Some(runner) = entry.get("runner").filter(is_plain_label).filter(|_| is_agentic) {
-            let message = format!(
-                "an agentic entry runs on one cluster, and `{}` is not a `cluster:` label",
-                excerpt(runner.text())
-            );
+    fn cluster_runner(&mut self, entry: Node<'_>, kind: ScenarioKind, name: &str) {
+        let has_kind = mappings(entry.find(&["scenarios", kind.name()])).next().is_some();
+        let is_plain_label =
+            |runner: &Node<'_>| runner.as_str().is_some_and(|label| Label::new(label).cluster().is_none());
+        if let Some(runner) = entry.get("runner").filter(is_plain_label).filter(|_| has_kind) {
+            let message =
+                format!("{name} entry runs on one cluster, and `{}` is not a `cluster:` label", excerpt(runner.text()));
             self.error("agentic-runner", runner.location(), message, "use a `cluster:` label from the runners file");
         }
     }
@@ -151,17 +156,18 @@ impl Rules<'_> {
         }
     }
 
-    fn scenario(&mut self, scenario: Node<'_>, kind: ScenarioKind) {
-        match kind {
-            ScenarioKind::FixedSeqLen => self.require_power(scenario),
-            ScenarioKind::AgenticCoding => self.dram_utilization(scenario),
-        }
-    }
-
-    fn require_power(&mut self, scenario: Node<'_>) {
+    fn require_power(&mut self, scenario: Node<'_>, multinode: Option<bool>) {
         let Some(field) = given(scenario, "require-power") else { return };
         if !self.edition.has_require_power() {
-            return self.newer_edition(field.key);
+            return self.other_edition(field.key);
+        }
+        if self.edition.binds_recipes() {
+            // In this edition the lengths are checked when the scenario is expanded.
+            if multinode == Some(false) {
+                let message = "`require-power` on a fixed-length scenario is only for multi-node entries";
+                self.error("misplaced-field", field.key.location(), message, "delete it");
+            }
+            return;
         }
         let Lengths { isl, osl } = Lengths::EVAL;
         let differs =
@@ -173,6 +179,9 @@ impl Rules<'_> {
     }
 
     fn dram_utilization(&mut self, scenario: Node<'_>) {
+        if self.edition.binds_recipes() {
+            return given(scenario, "dram-utilization").into_iter().for_each(|field| self.other_edition(field.key));
+        }
         let mut offloading = mappings(scenario.get("search-space")).filter_map(|arm| arm.get("kv-offloading"));
         if let Some(dram) =
             offloading.find(|mode| mode.text() == "dram").filter(|_| self.lacks(scenario, "dram-utilization"))
@@ -180,16 +189,6 @@ impl Rules<'_> {
             let help = "add it beside `search-space`, as a share such as `dram-utilization: 0.8`";
             self.error("kv-offload", dram.location(), "`kv-offloading: dram` needs `dram-utilization`", help);
         }
-    }
-
-    pub(super) fn newer_edition(&mut self, key: Node<'_>) {
-        let message = format!("`{}` is not in edition {}", key.text(), self.edition);
-        self.error(
-            "edition",
-            key.location(),
-            message,
-            "set `edition: 2026-09` in infx.yaml, or pass `--edition 2026-09`",
-        );
     }
 
     pub(super) fn component(&mut self, owner: Node<'_>, component: &str) {

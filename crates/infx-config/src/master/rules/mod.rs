@@ -5,6 +5,7 @@
 
 mod arm;
 mod entry;
+mod recipe;
 mod worker;
 
 use std::collections::BTreeSet;
@@ -35,6 +36,27 @@ struct Rules<'a> {
 impl Rules<'_> {
     fn error(&mut self, rule: &'static str, location: Location, message: impl Into<String>, help: impl Into<String>) {
         self.report(Diagnostic::error(rule, location, message).with_help(help));
+    }
+
+    /// Reports that `owner`, which messages call `name`, lacks a field.
+    fn require(&mut self, owner: Node<'_>, field: &str, name: &str) {
+        if self.lacks(owner, field) {
+            let message = format!("missing field `{field}` in {name}");
+            self.error("missing-field", owner.location(), message, format!("add `{field}:`"));
+        }
+    }
+
+    /// Reports a field that the edition in use does not have.
+    fn other_edition(&mut self, key: Node<'_>) {
+        let help = match key.text() {
+            "num-nodes" if self.edition.binds_recipes() => "delete it: the recipe gives the node count",
+            "dram-utilization" => "delete it: the cluster's record gives each job its memory",
+            "worker" | "num-nodes" | "require-power" if !self.edition.has_aggregated_workers() => {
+                "set `edition: 2026-09` in infx.yaml, or pass `--edition 2026-09`"
+            }
+            _ => "delete it: it belongs to edition 2026-11, in which every server has `gpus-per-worker`",
+        };
+        self.error("edition", key.location(), format!("`{}` is not in edition {}", key.text(), self.edition), help);
     }
 
     /// Warnings are counted apart, so that they never crowd out an error.
@@ -76,6 +98,16 @@ fn given<'a>(mapping: Node<'a>, name: &str) -> Option<Field<'a>> {
 fn positive<'a>(mapping: Node<'a>, name: &str) -> Option<(Node<'a>, i64)> {
     let node = mapping.get(name)?;
     node.as_int().filter(|number| *number > 0).map(|number| (node, number))
+}
+
+/// Every arm of an entry, of whatever kind.
+pub(super) fn arms_of(entry: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let lists = entry.get("scenarios").into_iter().flat_map(Node::entries);
+    lists.flat_map(|(_, list)| mappings(Some(list))).flat_map(|scenario| mappings(scenario.get("search-space")))
+}
+
+fn is_true(mapping: Node<'_>, name: &str) -> bool {
+    mapping.get(name).and_then(Node::as_bool) == Some(true)
 }
 
 fn mappings(list: Option<Node<'_>>) -> impl Iterator<Item = Node<'_>> {

@@ -14,7 +14,7 @@ pub struct Score {
 
 impl Score {
     /// Rounds a number in the units of [`decimal::scaled`], with halves away from zero.
-    pub(super) fn rounded(scaled: i128) -> Self {
+    pub(crate) fn rounded(scaled: i128) -> Self {
         let unit = decimal::ONE / 1000;
         Self { thousandths: (scaled.saturating_add(scaled.signum() * unit / 2) / unit) as i64 }
     }

@@ -1,0 +1,60 @@
+//! A diff as Markdown, for a pull request.
+
+use std::fmt::{self, Write};
+
+use infx_source::escape::{self, plain};
+
+use super::{Diff, FieldValue, RunnerDiff};
+
+impl Diff {
+    /// A table of runners, then a table for each key. Text from the configs cannot become markup.
+    pub fn markdown(&self) -> impl fmt::Display + '_ {
+        fmt::from_fn(|out| if self.is_empty() { writeln!(out, "{}", Self::NO_DIFFERENCE) } else { tables(out, self) })
+    }
+}
+
+fn tables(out: &mut impl Write, diff: &Diff) -> fmt::Result {
+    header(out, &RunnerDiff::HEADER)?;
+    diff.runners.iter().try_for_each(|runner| row(out, &runner.cells(code)))?;
+    for key in &diff.keys {
+        writeln!(out, "\n**{}**: {}\n", escape::markdown(&key.key), escape::markdown(&key.summary()))?;
+        header(out, &["Points", "Deployment", "Concurrency", "Fields"])?;
+        for alike in key.alike() {
+            let value =
+                |value: &Option<FieldValue>| value.as_ref().map_or("none".into(), |value| code(&value.to_string()));
+            let fields = alike[0].change.fields().iter();
+            let fields = fields.map(|it| format!("{}: {} → {}", code(&it.field), value(&it.from), value(&it.to)));
+            let mut fields = fields.collect::<Vec<_>>().join("<br>");
+            for points in alike {
+                let next = if fields.is_empty() { "" } else { "as above" };
+                let cell = std::mem::replace(&mut fields, next.into());
+                row(
+                    out,
+                    &[
+                        points.change.name().into(),
+                        escape::markdown(&points.deployment.to_string()),
+                        points.conc.to_string(),
+                        cell,
+                    ],
+                )?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn header(out: &mut impl Write, names: &[&str]) -> fmt::Result {
+    writeln!(out, "| {} |\n|{}", names.join(" | "), "---|".repeat(names.len()))
+}
+
+fn row(out: &mut impl Write, cells: &[String]) -> fmt::Result {
+    writeln!(out, "| {} |", cells.join(" | "))
+}
+
+/// A code span that is safe in a table's cell.
+fn code(text: &str) -> String {
+    if text.is_empty() || text.contains(['`', '\\']) {
+        return format!("<code>{}</code>", escape::markdown(text));
+    }
+    format!("`{}`", plain(text).replace('|', "\\|"))
+}
