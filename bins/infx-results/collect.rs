@@ -12,7 +12,7 @@ pub(crate) struct Args {
     /// The folder to search, at any depth
     dir: PathBuf,
     /// The name of the collection
-    #[arg(value_parser = name)]
+    #[arg(value_parser = crate::collection_name)]
     name: String,
 }
 
@@ -31,13 +31,5 @@ impl Args {
         }
         output::status(format_args!("wrote {} to {}", counted(collected.results, "result"), path.display()));
         Ok(Outcome::failed_if(!collected.passed()))
-    }
-}
-
-fn name(text: &str) -> Result<String, &'static str> {
-    if text.contains('/') {
-        Err("a name has no `/`: the file is written to the current folder")
-    } else {
-        Ok(text.to_owned())
     }
 }

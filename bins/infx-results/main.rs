@@ -3,6 +3,7 @@
 
 mod collect;
 mod compare;
+mod evals;
 mod gate;
 mod process;
 mod report;
@@ -33,6 +34,7 @@ enum Command {
     Process(process::Args),
     Gate(gate::Args),
     Collect(collect::Args),
+    Evals(evals::Args),
     Verify(verify::Args),
     Compare(compare::Args),
     Triage(triage::Args),
@@ -44,6 +46,7 @@ fn main() -> ExitCode {
         Command::Process(args) => args.run(),
         Command::Gate(args) => args.run(),
         Command::Collect(args) => args.run(),
+        Command::Evals(args) => args.run(),
         Command::Verify(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Triage(args) => args.run(),
@@ -58,4 +61,12 @@ fn variable(name: &str) -> Option<String> {
 
 fn finite(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a number")
+}
+
+fn collection_name(text: &str) -> Result<String, &'static str> {
+    if text.contains('/') {
+        Err("a name has no `/`: the file is written to the current folder")
+    } else {
+        Ok(text.to_owned())
+    }
 }

@@ -2,11 +2,14 @@
 #![cfg(feature = "results")]
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
+mod agentic;
 mod browser;
 mod collect;
 mod compare;
+mod evals;
 mod gate;
 mod power;
+mod power_package;
 mod process;
 mod report;
 mod schemas;

@@ -1,6 +1,6 @@
 //! `process`, and `process --all`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Ran, Sandbox};
 use crate::{read_json, with};
@@ -35,7 +35,10 @@ fn a_result_is_per_gpu_and_in_seconds() {
         "conc": 8, "model": "acme/Owl", "dp_attention": "False", "is_multinode": false,
         "tput_per_gpu": 100.0, "output_tput_per_gpu": 10.0, "input_tput_per_gpu": 90.0,
         "median_ttft": 0.45, "p99.9_ttft": 0.9, "median_tpot": 0.02, "median_intvty": 50.0,
-        "infx": read_json(&job, "run.json")["infx"],
+        "infx": with(
+            read_json(&job, "run.json")["infx"].take(),
+            json!({"counts": {"requested": null, "completed": 80, "input_tokens": 7200, "output_tokens": 800}}),
+        ),
     });
     assert_eq!(printed, with(printed.clone(), expected));
     assert_eq!(printed, read_json(&job, "agg_run.json"));
@@ -55,8 +58,9 @@ fn every_wrong_variable_is_named_at_once() {
 fn nothing_that_is_not_finite_is_written() {
     let job = job();
     job.edit("run.json", "\"std_tpot_ms\": 0.5", "\"std_tpot_ms\": 0").edit("run.json", "900.0", "NaN");
-    let printed = process(&job, "").exits(0).says("p99.9_ttft, std_intvty").json();
-    assert_eq!((printed.get("p99.9_ttft"), printed.get("std_intvty")), (None, None));
+    job.edit("run.json", "\"median_tpot_ms\"", "\"p1_tpot_ms\": -2, \"median_tpot_ms\"");
+    let printed = process(&job, "").exits(0).reports("p99.9_ttft, p1_intvty").json();
+    assert_eq!(["p99.9_ttft", "p1_intvty"].map(|key| printed.get(key)), [None, None]);
     assert_eq!(printed["std_tpot"], 0.0);
 }
 
@@ -78,27 +82,126 @@ fn what_the_server_logged_reaches_a_comparison() {
     job.run("infx-results compare agg_run.json agg_run.json").exits(0).says("did not speculate").says("capped at 6");
 }
 
-#[test]
-fn all_takes_gpu_counts_from_names() {
-    let job = job();
-    job.write("run_a_conc8_gpus_20_ctx_4_gen_16.json", job.read("run.json"));
-    job.write("run_b_conc8_gpus_8.json", job.read("run.json"));
-    let printed = process(&job, &format!("--all {ROLES}")).exits(0).says("multinode_power_not_supported").json();
-    let split = json!({"tput_per_gpu": 100.0, "input_tput_per_gpu": 450.0, "output_tput_per_gpu": 12.5, "decode_pp": 2, "power_valid": 0});
-    let together =
-        json!({"tput_per_gpu": 250.0, "output_tput_per_gpu": 25.0, "decode_tp": 0, "decode_ep": 0, "decode_pp": 1});
-    assert_eq!(printed, json!([with(printed[0].clone(), split), with(printed[1].clone(), together)]));
-    assert_eq!(printed[1], read_json(&job, "agg_run_b_conc8_gpus_8.json"));
+/// The job's file with other keys, under another name.
+fn copy(job: &Sandbox, name: &str, changes: Value) {
+    job.write(name, with(read_json(job, "run.json"), changes).to_string());
 }
 
 #[test]
-fn all_skips_nothing_silently() {
+fn a_run_that_lost_its_requests_is_written_as_failed() {
     let job = job();
-    process(&job, &format!("--all {ROLES}")).exits(1).says("no file of this name");
-    job.write("run_conc8.json", job.read("run.json")).write("run_conc4_gpus_8.json", "{");
-    job.write("run_conc16_gpus_8_ctx_4_gen_2.json", job.read("run.json"));
-    let ran =
-        process(&job, &format!("--all {ROLES} CONC_LIST=32")).exits(1).says("run_conc8.json").says("no `_gpus_<N>`");
-    ran.says("run_conc4_gpus_8.json").says("are not the 8").says("says concurrency 16").says("CONC_LIST has 32");
-    assert!(job.path("agg_run_conc16_gpus_8_ctx_4_gen_2.json").exists());
+    copy(&job, "lost.json", json!({"num_prompts": 85, "benchmark_outcome": null, "infx": null}));
+    process(&job, "RESULT_FILENAME=lost").exits(1).reports("completed only 80 of 85 requests");
+    job.run("infx-results collect . bmk").exits(1).reports("left out: the run of");
+
+    copy(&job, "lost.json", json!({"num_prompts": 84, "benchmark_outcome": null, "infx": null}));
+    process(&job, "RESULT_FILENAME=lost").exits(0);
+    copy(&job, "lost.json", json!({"benchmark_outcome": {"status": "failed"}}));
+    let printed = process(&job, "RESULT_FILENAME=lost").exits(1).json();
+    assert_eq!(printed["benchmark_outcome"], json!({"status": "failed"}));
+}
+
+#[test]
+fn an_outcome_of_other_requests_is_refused() {
+    let job = job();
+    copy(&job, "run.json", json!({"benchmark_outcome": {"status": "passed", "completed": 8}}));
+    process(&job, "").exits(1).reports("has 8 requests completed, and the result 80");
+    assert!(!job.path("agg_run.json").exists());
+}
+
+#[test]
+fn lengths_far_from_their_label_are_a_warning() {
+    process(&job(), "").exits(0).reports("mean input length of 90 tokens, and is labelled 8192");
+    let ran = process(&job(), "ISL=100 OSL=10").exits(0);
+    assert!(!ran.stderr.contains("labelled"), "{}", ran.stderr);
+}
+
+#[test]
+fn the_reciprocal_of_a_spread_is_kept_only_for_other_clients() {
+    let job = job();
+    assert_eq!(process(&job, "").exits(0).json().get("std_intvty"), None);
+    job.edit("run.json", "\"infx\"", "\"other\"");
+    assert_eq!(process(&job, "").exits(0).json()["std_intvty"], 2000.0);
+}
+
+#[test]
+fn flags_label_the_files_of_any_client() {
+    let job = job();
+    let sglang = json!({
+        "max_concurrency": 16, "input_throughput": 700, "output_throughput": 100, "median_e2e_latency_ms": 2500,
+    });
+    job.write("sglang.json", sglang.to_string());
+    let command = "infx-results process run.json sglang.json --hw h200 --isl 100 --osl 10";
+    job.run(command).exits(2).reports("missing environment variables: TP\n").reports("--help");
+    job.run(&format!("{command} --tp 2")).exits(1).reports("no `model_id`");
+
+    let printed = job.run(&format!("{command} --tp 2 --model acme/Owl")).exits(0).json();
+    let expected =
+        json!({"model": "acme/Owl", "infmax_model_prefix": "Owl", "tput_per_gpu": 400.0, "median_e2el": 2.5});
+    assert_eq!(printed[1], with(read_json(&job, "agg_sglang.json"), expected));
+    job.run("infx-results compare agg_run.json agg_run.json").exits(0);
+    assert_eq!(process(&job, "--tp=4").exits(0).json()["tput_per_gpu"], 500.0);
+}
+
+#[test]
+fn aggregate_gpus_stand_in_for_prefill_gpus() {
+    let job = format!("{ROLES} IS_MULTINODE=true AGGREGATE_GPUS=8 PREFILL_DWDP_SIZE=4");
+    let printed = process(&self::job(), &format!("{job} DISAGG=false")).exits(0).json();
+    let expected = json!({
+        "num_aggregate_gpu": 8, "num_prefill_gpu": 8, "num_decode_gpu": 0, "prefill_dwdp_size": 4, "tput_per_gpu": 250.0,
+    });
+    assert_eq!(printed, with(printed.clone(), expected));
+    process(&self::job(), &job).exits(2).reports("AGGREGATE_GPUS is for a job with no DISAGG");
+    process(&self::job(), &format!("{job} DISAGG=false DECODE_GPUS=4")).exits(2).reports("AGGREGATE_GPUS");
+}
+
+#[test]
+fn all_takes_gpu_counts_from_names() {
+    let job = job();
+    copy(&job, "run_a_c8_req_rate_inf_gpus_20_ctx_4_gen_16.json", json!({}));
+    copy(&job, "run_b_concurrency_9_gpus_8.json", json!({"max_concurrency": 9}));
+    job.write("run_c8_gpus_8.pytorch.json", "[]");
+    let printed = process(&job, &format!("--all {ROLES} DISAGG=false")).exits(0).json();
+    let split =
+        json!({"tput_per_gpu": 100.0, "input_tput_per_gpu": 450.0, "output_tput_per_gpu": 12.5, "decode_pp": 2});
+    let together =
+        json!({"tput_per_gpu": 250.0, "output_tput_per_gpu": 25.0, "decode_tp": 0, "decode_ep": 0, "decode_pp": 1});
+    assert_eq!(printed, json!([with(printed[0].clone(), split), with(printed[1].clone(), together)]));
+    assert_eq!(printed[1], read_json(&job, "agg_run_b_concurrency_9_gpus_8.json"));
+    job.run("infx-results collect . bmk").exits(0).reports("wrote 2 results");
+}
+
+#[test]
+fn all_refuses_a_name_that_cannot_be_right() {
+    let names = [
+        ("run_conc8.json", "no `_gpus_<N>`"),
+        ("run_conc8_gpus_8.json", "needs both `_ctx_<P>` and `_gen_<D>`"),
+        ("run_conc8_gpus_8_ctx_4_gen_2.json", "are not the 8"),
+        ("run_conc16_gpus_8_ctx_4_gen_4.json", "says concurrency 16, but it ran at 8"),
+    ];
+    for (name, fault) in names {
+        let job = job();
+        copy(&job, name, json!({}));
+        process(&job, &format!("--all {ROLES}")).exits(1).reports(name).reports(fault);
+        assert!(!job.path(&format!("agg_{name}")).exists());
+    }
+}
+
+#[test]
+fn all_accounts_for_every_concurrency() {
+    let job = job();
+    let all = |concs: &str| process(&job, &format!("--all {ROLES} CONC_LIST={concs}"));
+    all("8").exits(1).reports("no file of this name");
+    copy(&job, "run_a_conc8_gpus_8_ctx_4_gen_4.json", json!({}));
+    all("8").exits(0);
+    assert_eq!(read_json(&job, "result_processing_run.json")["passed"], true);
+
+    copy(&job, "run_b_conc8_gpus_8_ctx_4_gen_4.json", json!({}));
+    all("8").exits(1).reports("run_a_conc8_gpus_8_ctx_4_gen_4.json is also of concurrency 8");
+    job.write("run_conc4_gpus_8.json", "{");
+    all("32").exits(1).reports("CONC_LIST has 32").reports("CONC_LIST has no concurrency 8").reports("cut short");
+    let account = read_json(&job, "result_processing_run.json");
+    assert_eq!((&account["passed"], &account["missing_concurrencies"]), (&json!(false), &json!([32])));
+    let results = Vec::from_iter(account["points"].as_array().unwrap().iter().map(|point| point["result"].is_string()));
+    assert_eq!(results, [false, true, true]);
 }

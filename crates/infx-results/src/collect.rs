@@ -11,6 +11,7 @@ use crate::evidence::DOUBTFUL;
 use crate::input::json::{self, Item};
 use crate::input::{self, DAMAGED, Locator};
 use crate::measurement::Origin;
+use crate::process::ACCOUNT_PREFIX;
 use crate::results::lm_eval::EVAL_METADATA;
 use crate::results::{Content, Record};
 
@@ -57,7 +58,7 @@ impl Collected {
 
     fn add(&mut self, file: &Path, array: &mut Array<'_>) {
         let name = input::file_name(file);
-        if name == EVAL_METADATA || name.starts_with("power_validation_") {
+        if name == EVAL_METADATA || name.starts_with("power_validation") || name.starts_with(ACCOUNT_PREFIX) {
             self.side_files += 1;
             return;
         }

@@ -3,7 +3,7 @@
 //! | Module | Question |
 //! |---|---|
 //! | [`process`] | What did a job measure per GPU, and at what power? |
-//! | [`collect`] | What did a whole sweep measure? |
+//! | [`collect`], [`evals`] | What did a whole sweep measure? |
 //! | [`validity`] | Did this run measure what was asked? |
 //! | [`gate`] | Do the scores and metrics meet their bounds? |
 //! | [`verify`] | Do these results cover this plan? |
@@ -29,6 +29,7 @@ mod agentic;
 pub mod collect;
 pub mod compare;
 mod error;
+pub mod evals;
 mod evidence;
 pub mod gate;
 pub mod history;
@@ -68,6 +69,7 @@ pub const RULES: &[(&str, &str)] = &[
     ("power", "A run's power could not be measured"),
     ("repeated-point", "A point has more results than the plan has rows for it"),
     ("result-name", "A result's file name lacks its GPU count, or contradicts the result"),
+    ("server-metrics", "A replay has no metrics of its servers, or not those that its job requires"),
     ("thresholds", "An entry of the thresholds file is incomplete or contradicts itself"),
     ("unexpected-eval", "The plan has no such eval"),
     ("unexpected-point", "The plan has no such point"),

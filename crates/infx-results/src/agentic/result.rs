@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// How the rows of a run were counted. A warm-up that failed is among both kinds of dropped row.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +24,7 @@ pub(crate) struct RequestMetrics {
     pub qps: Qps,
     pub latency: Latencies,
     pub tokens: Lengths,
+    #[serde(serialize_with = "Throughput::or_empty")]
     pub throughput: Throughput,
     pub cache: IdealCache,
 }
@@ -86,16 +87,17 @@ pub(crate) struct Lengths {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "an object")]
 pub(crate) struct Throughput {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<TokenRate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<TokenRate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<TokenRate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_seconds: Option<f64>,
-    #[serde(skip_serializing_if = "PerGpu::is_empty")]
     pub per_gpu: PerGpu,
+}
+
+impl Throughput {
+    fn or_empty<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.duration_seconds.is_some() { self.serialize(serializer) } else { serializer.collect_map([((), ()); 0]) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -108,15 +110,12 @@ pub(crate) struct TokenRate {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "an object")]
 pub(crate) struct PerGpu {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub total_tput_tps: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub output_tput_tps: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub input_tput_tps: Option<f64>,
-}
-
-impl PerGpu {
-    fn is_empty(&self) -> bool {
-        self.total_tput_tps.is_none()
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ pub(crate) const DOUBTFUL: &str = "doubtful-result";
 pub(crate) const SEVERAL_TOKENS: f64 = 1.05;
 /// The share of its requests that may fail, as in InferenceX: in a fixed-length run, and in an agentic one.
 const FAILURE_RATE: f64 = 0.05;
-const AGENTIC_FAILURE_RATE: f64 = 0.10;
+pub(crate) const AGENTIC_FAILURE_RATE: f64 = 0.10;
 /// Mean lengths as shares of their label. Clients draw from 80% to 100% of it, or evenly around it.
 const USUAL_LENGTHS: std::ops::RangeInclusive<f64> = 0.75..=1.1;
 /// A chat template may add this many tokens to a prompt.

@@ -115,11 +115,11 @@ impl Record {
         }
     }
 
-    /// A record for each [`Metric`] and eval score in `results`, with its bounds.
+    /// A record for each [`Metric`] and eval score in `results`, with its bounds. A run that failed has none.
     ///
     /// The caller adds what only it knows: the time, the run, the machines, the commit, and an eval's image.
     pub fn all_of(results: &Results, thresholds: &Thresholds) -> Vec<Self> {
-        let metrics = results.measurements().iter().flat_map(|run| {
+        let metrics = results.usable().flat_map(|run| {
             Metric::ALL.into_iter().filter_map(move |metric| {
                 let limits = thresholds.limits(Target::Metric(metric.key()), &run.point);
                 Some(Self {
@@ -128,7 +128,7 @@ impl Record {
                 })
             })
         });
-        let scores = results.evals().iter().map(|eval| {
+        let scores = results.usable_evals().map(|eval| {
             let limits = thresholds.limits(Target::Task(&eval.task), &eval.point);
             Self::at(&eval.point, &format!("{} {}", eval.task, eval.metric), eval.score, limits)
         });

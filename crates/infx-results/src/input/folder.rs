@@ -8,6 +8,12 @@ use walkdir::WalkDir;
 use super::{SWEEP_MANIFEST, SWEEP_RESULTS};
 use crate::Error;
 
+/// What is directly in `folder`, in order of name.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let walk = WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name();
+    walk.into_iter().map(|entry| Ok(entry.map_err(|error| unreadable(folder, error))?.into_path())).collect()
+}
+
 /// Every file below `folder`, in order of path. Hidden files and folders are left out.
 ///
 /// So is all of a sweep's folder but its results: the rest holds copies of them, and runs that do not count.

@@ -2,6 +2,7 @@
 
 mod folder;
 pub(crate) mod json;
+pub(crate) mod lines;
 pub(crate) mod number;
 pub(crate) mod scalar;
 pub(crate) mod table;
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use infx_source::{Diagnostic, Findings, Location, Source};
 
-pub(crate) use self::folder::files_below;
+pub(crate) use self::folder::{entries, files_below};
 use crate::Error;
 
 /// The rule of every finding about a result file that cannot be used.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Unexpected, Visitor};
+use serde_json::value::RawValue;
 
 /// A value that JSON may spell in more than one way.
 pub(crate) trait Scalar: Sized {
@@ -170,5 +171,21 @@ impl<'de> Visitor<'de> for Named {
             }
         }
         Ok(self)
+    }
+}
+
+/// A value that counts as absent if it is of another type, in a file whose other values are still of use.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct IfValid<T>(pub Option<T>);
+
+impl<T> Default for IfValid<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for IfValid<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(T::deserialize(<&RawValue>::deserialize(deserializer)?).ok()))
     }
 }

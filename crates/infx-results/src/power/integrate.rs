@@ -10,7 +10,7 @@ use super::telemetry::Reading;
 use super::{Reason, Reasons};
 
 /// The longest silence that interpolation may bridge, in seconds.
-const LONGEST_GAP: f64 = 3.0;
+pub(super) const LONGEST_GAP: f64 = 3.0;
 /// What one GPU can draw, in watts. Drivers report 0 or 65535 when they have no reading.
 const POSSIBLE_WATTS: RangeInclusive<f64> = 1.0..=3000.0;
 
@@ -23,10 +23,10 @@ pub(super) struct Sample {
 /// What was seen of each GPU, under the side file's names.
 #[derive(Debug, Default, Serialize)]
 pub(super) struct Devices {
-    observed_gpu_count: usize,
-    observed_gpu_ids: Vec<String>,
-    per_gpu_sample_counts: IndexMap<String, usize>,
-    per_gpu_max_sample_gap_s: IndexMap<String, f64>,
+    pub observed_gpu_count: usize,
+    pub observed_gpu_ids: Vec<String>,
+    pub per_gpu_sample_counts: IndexMap<String, usize>,
+    pub per_gpu_max_sample_gap_s: IndexMap<String, f64>,
     per_gpu_energy_j: IndexMap<String, f64>,
     device_issues: IndexMap<String, Vec<Reason>>,
 }
@@ -39,8 +39,7 @@ impl Devices {
         expected_gpus: u64,
         reasons: &mut Reasons,
     ) -> Self {
-        let mut devices = Self::default();
-        let by_gpu = samples_near(readings, start, end, reasons);
+        let mut by_gpu = samples_near(readings, start, end, reasons);
         if by_gpu.is_empty() {
             let is_near = |reading: &Reading| reading.time.is_some_and(|time| (start..=end).contains(&time));
             let detail = match readings.iter().any(is_near) {
@@ -52,47 +51,65 @@ impl Devices {
             let detail = format!("the job uses {expected_gpus} GPUs, and the telemetry has {}", by_gpu.len());
             reasons.add(Reason::ExpectedGpuCountMismatch, detail);
         }
-        for gpu in in_gpu_order(by_gpu.keys().copied()) {
-            let samples = merge_repeats(by_gpu[gpu.as_str()].clone());
-            if let Err((issue, detail)) = devices.integrate(&gpu, &samples, start, end) {
+        by_gpu.values_mut().for_each(merge_repeats);
+        let gpus = in_gpu_order(by_gpu.keys().copied());
+        Self::of(gpus.iter().map(|gpu| (gpu.clone(), by_gpu[gpu.as_str()].as_slice())), Some((start, end)), reasons)
+    }
+
+    /// Notes each GPU's samples, which are in order of time, and integrates them if there is a window.
+    pub(super) fn of<'a>(
+        gpus: impl Iterator<Item = (String, &'a [Sample])>,
+        window: Option<(f64, f64)>,
+        reasons: &mut Reasons,
+    ) -> Self {
+        let mut devices = Self::default();
+        for (gpu, samples) in gpus {
+            if let Some(Err((issue, detail))) = window.map(|(start, end)| devices.integrate(&gpu, samples, start, end))
+            {
                 reasons.add(issue, format!("GPU {gpu} {detail}"));
                 devices.device_issues.insert(gpu.clone(), vec![issue]);
             }
             devices.per_gpu_sample_counts.insert(gpu.clone(), samples.len());
             devices.observed_gpu_ids.push(gpu);
+            devices.observed_gpu_count += 1;
         }
-        devices.observed_gpu_count = by_gpu.len();
         devices
     }
 
-    pub(super) fn joules(&self) -> f64 {
-        self.per_gpu_energy_j.values().sum()
+    /// The energy of the GPUs for which `counts` holds.
+    pub(super) fn joules(&self, counts: impl Fn(&str) -> bool) -> f64 {
+        self.per_gpu_energy_j.iter().filter(|(gpu, _)| counts(gpu)).map(|(_, joules)| joules).sum()
     }
 
     fn integrate(&mut self, gpu: &str, samples: &[Sample], start: f64, end: f64) -> Result<(), (Reason, String)> {
         if samples.len() < 2 {
             return Err((Reason::InsufficientPowerSamples, "has a single sample".into()));
         }
-        let first = samples.iter().rposition(|sample| sample.time <= start);
-        let last = samples.iter().position(|sample| sample.time >= end);
-        let (Some(first), Some(last)) = (first, last) else {
-            let side = if first.is_none() { "before the benchmark began" } else { "after the benchmark ended" };
-            return Err((Reason::BenchmarkWindowNotBracketed, format!("has no sample just {side}")));
-        };
-        let pairs = || samples[first..=last].array_windows().copied();
-        let gap = pairs().map(|[left, right]| right.time - left.time).fold(0.0, f64::max);
-        let joules: f64 = pairs().map(|pair| joules_between(pair, start, end)).sum();
+        let samples = bracket(samples, start, end)
+            .map_err(|side| (Reason::BenchmarkWindowNotBracketed, format!("has no sample just {side}")))?;
+        let gap = longest_gap(samples);
         self.per_gpu_max_sample_gap_s.insert(gpu.to_owned(), gap);
-        if let Some(Sample { watts, .. }) = samples[first..=last].iter().find(|it| !POSSIBLE_WATTS.contains(&it.watts))
-        {
+        if let Some(Sample { watts, .. }) = samples.iter().find(|sample| !POSSIBLE_WATTS.contains(&sample.watts)) {
             return Err((Reason::ImpossiblePowerSample, format!("reads {watts} W, which no working GPU draws")));
         }
+        let joules = samples.array_windows().map(|&pair| joules_between(pair, start, end)).sum();
         self.per_gpu_energy_j.insert(gpu.to_owned(), joules);
         if gap > LONGEST_GAP {
             return Err((Reason::SamplingGapExceeded, format!("has no sample for {gap:.1} s")));
         }
         Ok(())
     }
+}
+
+/// The samples from the last at or before `start` to the first at or after `end`; or else the side that has none.
+pub(super) fn bracket(samples: &[Sample], start: f64, end: f64) -> Result<&[Sample], &'static str> {
+    let first = samples.iter().rposition(|sample| sample.time <= start).ok_or("before the benchmark began")?;
+    let length = samples[first..].iter().position(|sample| sample.time >= end).ok_or("after the benchmark ended")?;
+    Ok(&samples[first..=first + length])
+}
+
+pub(super) fn longest_gap(samples: &[Sample]) -> f64 {
+    samples.array_windows().map(|[left, right]| right.time - left.time).fold(0.0, f64::max)
 }
 
 /// The trapezoid between two samples, cut to `start..end`.
@@ -137,7 +154,7 @@ fn samples_near<'a>(
 }
 
 /// Sorts by time and averages readings that share one: some monitors stamp whole seconds.
-fn merge_repeats(mut samples: Vec<Sample>) -> Vec<Sample> {
+fn merge_repeats(samples: &mut Vec<Sample>) {
     samples.sort_by(|a, b| a.time.total_cmp(&b.time));
     let mean = |same: &[Sample]| {
         // An impossible reading must not vanish in an average.
@@ -145,7 +162,7 @@ fn merge_repeats(mut samples: Vec<Sample>) -> Vec<Sample> {
         let watts = same.iter().map(|sample| sample.watts).sum::<f64>() / same.len() as f64;
         impossible.copied().unwrap_or(Sample { time: same[0].time, watts })
     };
-    samples.chunk_by(|a, b| a.time == b.time).map(mean).collect()
+    *samples = samples.chunk_by(|a, b| a.time == b.time).map(mean).collect();
 }
 
 #[cfg(test)]
@@ -162,7 +179,7 @@ mod tests {
         let mut reasons = Reasons::default();
         let devices = Devices::measure(&readings, start, end, 1, &mut reasons);
         assert!(reasons.is_empty(), "{reasons:?}");
-        devices.joules()
+        devices.joules(|_| true)
     }
 
     #[test]

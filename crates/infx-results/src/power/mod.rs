@@ -2,9 +2,10 @@
 
 mod counter;
 mod integrate;
+mod package;
+mod reason;
 mod telemetry;
 
-use std::fmt::{self, Display};
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -12,70 +13,17 @@ use serde::{Serialize, Serializer};
 
 use self::counter::CounterCheck;
 use self::integrate::Devices;
+use self::package::Details;
+pub(crate) use self::package::{Package, Role, Subject};
+pub(crate) use self::reason::Reason;
+use self::reason::Reasons;
 
 /// Tells readers that joules are those of the whole deployment.
-pub(crate) const METRIC_SCHEMA_VERSION: u32 = 2;
+const METRIC_SCHEMA_VERSION: u32 = 2;
 const AUDIT_SCHEMA_VERSION: u32 = 1;
 const METHOD: &str = "per_device_trapezoidal_with_linear_boundary_interpolation";
-
-/// Why power is not valid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Reason {
-    InvalidBenchmarkWindow,
-    BenchmarkDurationMismatch,
-    InvalidSuccessfulQueryCount,
-    InvalidInputTokenCount,
-    InvalidOutputTokenCount,
-    TelemetryFileMissing,
-    TelemetryFileEmpty,
-    TelemetryFileUnreadable,
-    TimestampColumnMissing,
-    PowerColumnMissing,
-    PowerColumnAmbiguous,
-    GpuIdentityColumnMissing,
-    InvalidTimestampSample,
-    InvalidPowerSample,
-    ImpossiblePowerSample,
-    GpuIdentityMissing,
-    NoUsablePowerSamples,
-    ExpectedGpuCountMismatch,
-    InsufficientPowerSamples,
-    BenchmarkWindowNotBracketed,
-    SamplingGapExceeded,
-    MultinodePowerNotSupported,
-}
-
-/// Each reason once, in order of discovery, with its first instance in words.
-#[derive(Debug, Default)]
-struct Reasons(IndexMap<Reason, String>);
-
-impl Reasons {
-    fn add(&mut self, reason: Reason, detail: impl Into<String>) {
-        self.0.entry(reason).or_insert_with(|| detail.into());
-    }
-
-    fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl Serialize for Reasons {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.keys())
-    }
-}
-
-impl Display for Reasons {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, (reason, detail)) in self.0.iter().enumerate() {
-            f.write_str(if index > 0 { ", " } else { "" })?;
-            reason.serialize(&mut *f)?;
-            write!(f, " ({detail})")?;
-        }
-        Ok(())
-    }
-}
+const PREFILL_METRICS: [&str; 3] = ["prefill_gpu_energy_j", "prefill_avg_power_w", "prefill_joules_per_input_token"];
+const DECODE_METRICS: [&str; 3] = ["decode_gpu_energy_j", "decode_avg_power_w", "decode_joules_per_output_token"];
 
 /// What a benchmark's result says of its window. A count that is not a positive integer is 0.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -92,7 +40,7 @@ pub(crate) struct Window {
 impl Window {
     fn check(&self, reasons: &mut Reasons) {
         let (reported, measured) = (self.reported_duration_s, self.integration_duration_s);
-        if (reported - measured).abs() > f64::max(0.5, measured * 0.01) {
+        if !lasts_as_reported(measured, reported) {
             let detail = format!("the duration is {reported:.1} s, but start and end are {measured:.1} s apart");
             reasons.add(Reason::BenchmarkDurationMismatch, detail);
         }
@@ -105,6 +53,11 @@ impl Window {
             reasons.add(reason, format!("`{key}` is not a positive integer"));
         }
     }
+}
+
+/// Two clocks may differ by half a second, or by 1%.
+fn lasts_as_reported(measured: f64, reported: f64) -> bool {
+    (reported - measured).abs() <= f64::max(0.5, measured * 0.01)
 }
 
 /// The contents of `power_validation_*.json`.
@@ -121,57 +74,75 @@ pub(crate) struct Audit {
     #[serde(flatten)]
     devices: Devices,
     accumulator_check: Option<CounterCheck>,
+    #[serde(flatten)]
+    package: Option<Details>,
     #[serde(serialize_with = "to_six_places")]
     metrics: Vec<(&'static str, f64)>,
 }
 
+/// What a result says of its power.
+#[derive(Debug, Serialize)]
+pub(crate) struct Published<'a> {
+    power_metric_schema_version: u32,
+    power_valid: u8,
+    #[serde(flatten)]
+    metrics: IndexMap<&'static str, f64>,
+    power_invalid_reasons: &'a Reasons,
+    power_audit: Digest<'a>,
+}
+
+/// The side file in brief, for a dashboard.
+#[derive(Debug, Serialize)]
+struct Digest<'a> {
+    source: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    window_start_unix: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    window_end_unix: Option<f64>,
+    expected_gpu_count: u64,
+    observed_gpu_count: usize,
+    observed_gpu_ids: &'a [String],
+    sample_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_sample_gap_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    producer_sha: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exporter_image_sha256: Option<&'a str>,
+}
+
 impl Audit {
     /// Integrates one node's telemetry over `window`.
-    pub(crate) fn single_node(telemetry: &Path, result: &Path, window: Option<Window>, gpus: u64) -> Self {
-        let mut audit = Self::invalid(result, window, gpus);
+    pub(crate) fn of_telemetry(telemetry: &Path, result: &Path, window: Option<Window>, gpus: u64) -> Self {
+        let mut audit = Self::new(telemetry, result, gpus);
         let readings = telemetry::read(telemetry);
-        audit.telemetry_source = telemetry.display().to_string();
         audit.accumulator_check = counter::check(telemetry, readings.as_deref().unwrap_or_default());
-        let Some(window) = window else {
-            audit.reasons.add(Reason::InvalidBenchmarkWindow, "the result has no usable start, end and duration");
-            return audit;
-        };
-        window.check(&mut audit.reasons);
-        match readings {
-            Ok(readings) => {
-                let (start, end) = (window.start_time_unix, window.end_time_unix);
+        audit.set_window(window);
+        match (window, readings) {
+            (None, _) => {}
+            (Some(Window { start_time_unix: start, end_time_unix: end, .. }), Ok(readings)) => {
                 audit.devices = Devices::measure(&readings, start, end, gpus, &mut audit.reasons);
             }
-            Err(faults) => faults.into_iter().for_each(|fault| audit.reasons.add(fault, &audit.telemetry_source)),
+            (_, Err(faults)) => faults.into_iter().for_each(|fault| audit.reasons.add(fault, &audit.telemetry_source)),
         }
-        audit.power_valid = audit.reasons.is_empty();
-        if audit.power_valid {
-            audit.metrics = energy_metrics(audit.devices.joules(), &window, gpus);
-        }
-        audit
+        audit.conclude()
     }
 
-    /// The audit of a job on several nodes, whose power is not measured.
-    pub(crate) fn multi_node(result: &Path, window: Option<Window>, gpus: u64) -> Self {
-        let mut audit = Self::invalid(result, window, gpus);
-        audit.reasons.add(Reason::MultinodePowerNotSupported, "power is measured for single-node jobs only");
-        audit
+    /// Checks srt-slurm's package, and integrates it over the window of `subject`.
+    pub(crate) fn of_package(package: &Package, subject: Subject<'_>) -> Self {
+        let mut audit = Self::new(&package.folder, subject.path, package.gpus.values().sum());
+        audit.set_window(subject.window);
+        let subject = Subject { window: subject.window.filter(|_| audit.reasons.is_empty()), ..subject };
+        let (details, devices) = package.measure(subject, &mut audit.reasons);
+        (audit.package, audit.devices) = (Some(details), devices);
+        audit.conclude()
     }
 
-    fn invalid(result: &Path, window: Option<Window>, gpus: u64) -> Self {
-        Self {
-            schema_version: AUDIT_SCHEMA_VERSION,
-            power_valid: false,
-            reasons: Reasons::default(),
-            telemetry_source: String::new(),
-            benchmark_result: result.display().to_string(),
-            benchmark_window: window,
-            integration_method: METHOD,
-            expected_gpu_count: gpus,
-            devices: Devices::default(),
-            accumulator_check: None,
-            metrics: Vec::new(),
-        }
+    /// The audit of a run that has no window to integrate over.
+    pub(crate) fn without_window(telemetry: &Path, result: &Path, gpus: u64, why: Reason, detail: &str) -> Self {
+        let mut audit = Self::new(telemetry, result, gpus);
+        audit.reasons.add(why, detail);
+        audit
     }
 
     /// Why power is not valid, if it is not.
@@ -179,9 +150,73 @@ impl Audit {
         (!self.power_valid).then(|| self.reasons.to_string())
     }
 
-    /// The figures to publish: watts and joules to three places, joules per token or query to six.
-    pub(crate) fn published(&self) -> impl Iterator<Item = (&'static str, f64)> {
-        self.metrics.iter().map(|&(key, value)| (key, round(value, if key.starts_with("joules_per") { 6 } else { 3 })))
+    /// Watts and joules have three places, and joules per token or query six. `source` names the side file.
+    pub(crate) fn published<'a>(&'a self, source: &'a str) -> Published<'a> {
+        let places = |key: &str| if key.contains("joules_per") { 6 } else { 3 };
+        let producer = self.package.as_ref().map(|package| &package.producer);
+        Published {
+            power_metric_schema_version: METRIC_SCHEMA_VERSION,
+            power_valid: self.power_valid.into(),
+            metrics: self.metrics.iter().map(|&(key, value)| (key, round(value, places(key)))).collect(),
+            power_invalid_reasons: &self.reasons,
+            power_audit: Digest {
+                source,
+                window_start_unix: self.benchmark_window.map(|window| window.start_time_unix),
+                window_end_unix: self.benchmark_window.map(|window| window.end_time_unix),
+                expected_gpu_count: self.expected_gpu_count,
+                observed_gpu_count: self.devices.observed_gpu_count,
+                observed_gpu_ids: &self.devices.observed_gpu_ids,
+                sample_count: self.devices.per_gpu_sample_counts.values().sum(),
+                max_sample_gap_s: self.devices.per_gpu_max_sample_gap_s.values().copied().reduce(f64::max),
+                producer_sha: producer.and_then(|producer| producer.producer_git_commit.as_deref()),
+                exporter_image_sha256: producer.and_then(|producer| producer.exporter_image_sha256.as_deref()),
+            },
+        }
+    }
+
+    fn new(telemetry: &Path, result: &Path, gpus: u64) -> Self {
+        Self {
+            schema_version: AUDIT_SCHEMA_VERSION,
+            power_valid: false,
+            reasons: Reasons::default(),
+            telemetry_source: telemetry.display().to_string(),
+            benchmark_result: result.display().to_string(),
+            benchmark_window: None,
+            integration_method: METHOD,
+            expected_gpu_count: gpus,
+            devices: Devices::default(),
+            accumulator_check: None,
+            package: None,
+            metrics: Vec::new(),
+        }
+    }
+
+    fn set_window(&mut self, window: Option<Window>) {
+        self.benchmark_window = window;
+        match window {
+            Some(window) => window.check(&mut self.reasons),
+            None => {
+                self.reasons.add(Reason::InvalidBenchmarkWindow, "the result has no usable start, end and duration")
+            }
+        }
+    }
+
+    fn conclude(mut self) -> Self {
+        let Some(window) = self.benchmark_window.filter(|_| self.reasons.is_empty()) else { return self };
+        self.power_valid = true;
+        self.metrics = energy_metrics(self.devices.joules(|_| true), &window, self.expected_gpu_count);
+        let Some(Details { per_gpu_role, .. }) = &self.package else { return self };
+        let roles = [
+            (Role::Prefill, PREFILL_METRICS, window.total_input_tokens),
+            (Role::Decode, DECODE_METRICS, window.total_output_tokens),
+        ];
+        for (role, keys, tokens) in roles {
+            let gpus = per_gpu_role.values().filter(|&&other| other == role).count();
+            let joules = self.devices.joules(|gpu| per_gpu_role.get(gpu) == Some(&role));
+            let values = [joules, joules / window.integration_duration_s / gpus as f64, joules / tokens as f64];
+            self.metrics.extend(keys.into_iter().zip(values).filter(|_| gpus > 0));
+        }
+        self
     }
 }
 
@@ -204,6 +239,6 @@ fn to_six_places<S: Serializer>(metrics: &[(&'static str, f64)], serializer: S) 
 }
 
 /// Rounds in decimal, as Python does; scaling by a power of ten would differ in the last place.
-fn round(value: f64, places: usize) -> f64 {
+pub(crate) fn round(value: f64, places: usize) -> f64 {
     format!("{value:.places$}").parse().unwrap_or(value)
 }

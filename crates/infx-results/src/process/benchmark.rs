@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use infx_source::{Diagnostic, Findings};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::Error;
@@ -25,20 +26,45 @@ pub(super) struct Benchmark {
     /// Published names that have no finite value.
     pub left_out: Vec<String>,
     pub carried: Map<String, Value>,
+    pub counts: Counts,
+}
+
+/// `infx.counts`: the run's totals, by which its result is judged.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Counts {
+    requested: Option<u64>,
+    completed: Option<u64>,
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+}
+
+impl Counts {
+    fn of(keys: &Map<String, Value>) -> Self {
+        let [stated, completed, failed, input_tokens, output_tokens] =
+            ["num_prompts", "completed", "failed", "total_input_tokens", "total_output_tokens"]
+                .map(|key| count(keys.get(key)));
+        // vLLM's client counts failures, and may not say how many requests it was to send.
+        let sent = completed.zip(failed.filter(|&failed| failed > 0)).map(|(good, bad)| good.saturating_add(bad));
+        Self { requested: stated.max(sent), completed, input_tokens, output_tokens }
+    }
 }
 
 impl Benchmark {
-    pub(super) fn read(path: &Path) -> Result<Self, Error> {
-        let mut keys: Map<String, Value> = json::read_one(path)?;
+    /// `model` stands in if the file names none, as that of SGLang's client does not.
+    pub(super) fn read(path: &Path, model: Option<String>) -> Result<Self, Error> {
+        let mut keys = with_usual_names(json::read_one(path)?);
+        keys.extend(model.filter(|_| !keys.contains_key("model_id")).map(|model| ("model_id".into(), model.into())));
         let mut problems = Problems { path, keys: &keys, findings: Findings::new() };
         if keys.contains_key("request_metrics") || keys.contains_key("tput_per_gpu") {
             return Err(problems.at("hw", "this result is already per GPU, and needs no processing".into()).into());
         }
         let conc = problems.required("max_concurrency", "the run needs --max-concurrency");
-        let model = problems.required("model_id", "it names the model");
+        let model = problems.required("model_id", "it names the model; MODEL or MODEL_PREFIX may do so instead");
         let [total_throughput, output_throughput] = ["total_token_throughput", "output_throughput"]
             .map(|key| problems.required(key, "it is in tokens per second"));
         problems.check_tokens(total_throughput, output_throughput);
+        let counts = Counts::of(&keys);
+        problems.check_outcome(counts);
         problems.findings.or_value(())?;
 
         let (latencies, left_out) = latencies(&keys);
@@ -50,6 +76,7 @@ impl Benchmark {
             window: window(&keys),
             latencies,
             left_out,
+            counts,
             carried: CARRIED
                 .iter()
                 .filter_map(|key| keys.remove_entry(*key))
@@ -57,6 +84,16 @@ impl Benchmark {
                 .collect(),
         })
     }
+}
+
+/// SGLang's client has another name for end-to-end latency, and no total of this name.
+fn with_usual_names(keys: Map<String, Value>) -> Map<String, Value> {
+    let mut keys = Map::from_iter(keys.into_iter().map(|(key, value)| (key.replace("_e2e_latency_", "_e2el_"), value)));
+    let [input, output] = ["input_throughput", "output_throughput"].map(|key| scalar::<f64>(keys.get(key)?));
+    if let Some((input, output)) = input.zip(output) {
+        keys.entry("total_token_throughput").or_insert((input + output).into());
+    }
+    keys
 }
 
 struct Problems<'a> {
@@ -91,6 +128,17 @@ impl Problems<'_> {
         }
     }
 
+    /// A client's verdict on its run is copied only if it is of the requests that the file counts.
+    fn check_outcome(&mut self, counts: Counts) {
+        let Some(outcome) = self.keys.get("benchmark_outcome") else { return };
+        for (key, counted) in [("requested", counts.requested), ("completed", counts.completed)] {
+            if let Some((stated, counted)) = count(outcome.get(key)).zip(counted).filter(|(one, other)| one != other) {
+                let message = format!("`benchmark_outcome` has {stated} requests {key}, and the result {counted}");
+                self.findings.push(self.at("benchmark_outcome", message));
+            }
+        }
+    }
+
     /// An error at a key, or at the start of the file.
     fn at(&self, key: &str, message: String) -> Diagnostic {
         let quoted = format!("\"{key}\"");
@@ -105,13 +153,19 @@ fn scalar<T: Scalar>(value: &Value) -> Option<T> {
     value.as_f64().map_or_else(|| T::from_text(value.as_str()?), T::from_number)
 }
 
+fn count(value: Option<&Value>) -> Option<u64> {
+    scalar::<f64>(value?).filter(|&count| count >= 0.0).map(|count| count.round() as u64)
+}
+
 fn latencies(keys: &Map<String, Value>) -> (Vec<(String, f64)>, Vec<String>) {
     let (mut published, mut left_out) = (Vec::new(), Vec::new());
     for (key, value) in keys {
         let (name, milliseconds) = (key.replace("_ms", ""), scalar::<f64>(value));
         let seconds = key.ends_with("ms").then(|| (name.clone(), milliseconds.map(|value| value / 1000.0)));
-        let speed =
-            key.contains("tpot").then(|| (name.replace("tpot", "intvty"), milliseconds.map(|value| 1000.0 / value)));
+        let rate = milliseconds.filter(|&value| value > 0.0).map(|value| 1000.0 / value);
+        // 1000 over a spread is no spread. It is kept only where InferenceX's own tools would write it.
+        let has_rate = key.contains("tpot") && !(key.starts_with("std_") && keys.contains_key("infx"));
+        let speed = has_rate.then(|| (name.replace("tpot", "intvty"), rate));
         for (name, value) in seconds.into_iter().chain(speed) {
             match value.filter(|value| value.is_finite()) {
                 Some(value) => published.push((name, value)),

@@ -1,33 +1,40 @@
 //! What the names of a multi-node job's files say: `..._conc64_gpus_24_ctx_8_gen_16.json`.
 
-use super::job::RoleGpus;
+use super::deployment::Gpus;
 
 /// The part of a file's name that follows the job's result name.
-pub(super) struct Suffix<'a>(pub &'a str);
+pub(super) struct Suffix(pub String);
 
-impl Suffix<'_> {
+/// Why a name does not say how many GPUs a result had.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum BadName {
+    #[error("the name has no `_gpus_<N>`, so throughput per GPU is unknown")]
+    NoGpus,
+    #[error("the name gives the job no prefill GPU")]
+    NoPrefill,
+    #[error("the name needs both `_ctx_<P>` and `_gen_<D>`, so that each role's throughput is known")]
+    NoRoles,
+    #[error("{prefill} prefill and {decode} decode GPUs are not the {all} of `_gpus_{all}`")]
+    WrongSum { prefill: u32, decode: u32, all: u32 },
+}
+
+impl Suffix {
     pub(super) fn conc(&self) -> Option<u32> {
-        self.number_after("_conc").or_else(|| self.number_after("_concurrency_"))
+        ["_conc", "_concurrency_", "_c"].into_iter().find_map(|label| self.number_after(label))
     }
 
-    /// The GPUs of each role, and what is doubtful about them. Without both roles, all count as prefill.
-    pub(super) fn gpus(&self) -> Result<(RoleGpus, Option<String>), &'static str> {
-        let all = self.number_after("_gpus_").ok_or("the name has no `_gpus_<N>`, so throughput per GPU is unknown")?;
-        let together = RoleGpus { prefill: all, decode: 0 };
-        let (gpus, doubt) = match (self.number_after("_ctx_"), self.number_after("_gen_")) {
-            (Some(prefill), Some(decode)) => {
-                let doubt = format!(
-                    "{prefill} prefill and {decode} decode GPUs are not the {all} of `_gpus_{all}`; the roles' are used"
-                );
-                (RoleGpus { prefill, decode }, (prefill.checked_add(decode) != Some(all)).then_some(doubt))
+    /// A job with decode workers of its own `needs_roles`.
+    pub(super) fn gpus(&self, needs_roles: bool) -> Result<Gpus, BadName> {
+        let all = self.number_after("_gpus_").filter(|&all| all > 0).ok_or(BadName::NoGpus)?;
+        match (self.number_after("_ctx_"), self.number_after("_gen_")) {
+            (None, None) if !needs_roles => Ok(Gpus::Aggregated(all.into())),
+            (None, _) | (_, None) => Err(BadName::NoRoles),
+            (Some(0), _) => Err(BadName::NoPrefill),
+            (Some(prefill), Some(decode)) if prefill.checked_add(decode) != Some(all) => {
+                Err(BadName::WrongSum { prefill, decode, all })
             }
-            (None, None) => (together, None),
-            _ => (
-                together,
-                Some("the name has only one of `_ctx_` and `_gen_`, so all GPUs count as prefill".to_owned()),
-            ),
-        };
-        if gpus.prefill == 0 { Err("the name gives the job no prefill GPU") } else { Ok((gpus, doubt)) }
+            (Some(prefill), Some(decode)) => Ok(Gpus::ByRole { prefill: prefill.into(), decode: decode.into() }),
+        }
     }
 
     fn number_after(&self, label: &str) -> Option<u32> {
