@@ -2,6 +2,8 @@
 #![allow(clippy::disallowed_methods)]
 
 mod progress;
+mod replay;
+mod replay_args;
 mod run;
 mod run_args;
 mod save;
@@ -28,12 +30,14 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Run(Box<run_args::RunArgs>),
+    Replay(Box<replay_args::ReplayArgs>),
     Sim(Box<sim::SimArgs>),
 }
 
 fn main() -> ExitCode {
     infx_tools::run(|cli: Cli| match cli.command {
         Command::Run(args) => Ok(run::run(&args)),
+        Command::Replay(args) => Ok(replay::run(&args)),
         Command::Sim(args) => sim::run(*args),
     })
 }

@@ -6,6 +6,7 @@ use std::thread;
 use anyhow::Context;
 use infx_bench::BenchmarkError;
 use infx_bench::protocol::Api;
+use infx_bench::replay::ReplayError;
 use infx_bench::tokenizer::{Hub, TokenizerError};
 use infx_bench::transport::{Control, Endpoint, Stop, TransportError};
 use infx_bench::workload::WorkloadError;
@@ -55,9 +56,28 @@ pub(crate) fn report_error(error: &anyhow::Error) {
         Some(BenchmarkError::TooLarge { .. }) => Some("lower --max-concurrency"),
         Some(BenchmarkError::Transport(error)) => for_transport(error),
         Some(BenchmarkError::Workload(WorkloadError::Tokenizer(error))) => for_tokenizer(error),
-        _ => error.downcast_ref().and_then(for_transport).or_else(|| for_tokenizer(error.downcast_ref()?)),
+        _ => (error.downcast_ref().and_then(for_transport))
+            .or_else(|| for_tokenizer(error.downcast_ref()?))
+            .or_else(|| for_replay(error.downcast_ref()?)),
     };
     output::error(format_args!("{error:#}{}", advice.map(|advice| format!("; {advice}")).unwrap_or_default()));
+}
+
+fn for_replay(error: &ReplayError) -> Option<&'static str> {
+    match error {
+        ReplayError::TooShort { .. } | ReplayError::LocalCorpus => {
+            Some("to run it all the same, add --unsafe-override")
+        }
+        ReplayError::AllDropped { .. } => Some("raise --max-context-length"),
+        ReplayError::FixedKey { .. } => Some("take it out of --extra-inputs"),
+        ReplayError::StartRatios { .. } => {
+            Some("set both --trajectory-start-min-ratio and --trajectory-start-max-ratio")
+        }
+        ReplayError::Transport(TransportError::OpenFiles { .. } | TransportError::Ports { .. }) => {
+            Some("lower --concurrency")
+        }
+        _ => None,
+    }
 }
 
 fn for_transport(error: &TransportError) -> Option<&'static str> {

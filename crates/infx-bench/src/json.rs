@@ -1,11 +1,12 @@
-//! JSON laid out as Python's `json.dumps` writes it.
+//! Helpers for writing JSON.
 
 use std::io::{self, Write};
+use std::time::SystemTime;
 
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
-/// With Python's spacing, for scripts that search a file, and only ASCII, for those that read it in any locale.
+/// As Python's `json.dumps` writes it: with its spacing, for scripts that search a file, and only ASCII, for those that read it in any locale.
 pub(crate) fn like_python(value: impl Serialize) -> Vec<u8> {
     let mut json = Vec::new();
     let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, LikePython));
@@ -50,4 +51,23 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for List<I> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.clone())
     }
+}
+
+/// An object that is written as its keys and values are made.
+pub(crate) struct Object<I>(pub(crate) I);
+
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.clone())
+    }
+}
+
+/// Writes 3.0 as `3`, for readers that take a count of tokens to be an integer.
+pub(crate) fn whole_if_possible<S: serde::Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    let whole = *number as u64;
+    if whole as f64 == *number { serializer.serialize_u64(whole) } else { serializer.serialize_f64(*number) }
+}
+
+pub(crate) fn epoch_nanos(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }

@@ -5,6 +5,7 @@
 //! | Module | Its job |
 //! |---|---|
 //! | [`tokenizer`], [`workload`] | What to send, and when |
+//! | [`trace`], [`replay`] | Recorded coding sessions, and what `infx-bench replay` does with them |
 //! | [`protocol`] | Request bodies, replies and failures |
 //! | [`transport`] | Sending requests and timing their tokens |
 //! | [`stats`] | Throughput, latencies and percentiles |
@@ -35,16 +36,19 @@
 //! ```
 
 mod benchmark;
+mod file;
 mod hub;
 mod json;
 mod net;
 mod parallel;
 pub mod protocol;
+pub mod replay;
 pub mod report;
 mod server;
 pub mod sim;
 pub mod stats;
 pub mod tokenizer;
+pub mod trace;
 pub mod transport;
 pub mod workload;
 

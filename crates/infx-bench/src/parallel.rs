@@ -9,8 +9,18 @@ pub(crate) fn try_map<T, U: Send, E: Send>(
     items: impl Iterator<Item = T> + Send,
     work: impl Fn(T) -> Result<U, E> + Sync,
 ) -> Result<Vec<U>, E> {
+    try_map_on(usize::MAX, items, work)
+}
+
+/// [`try_map`] on no more than `most_threads`.
+pub(crate) fn try_map_on<T, U: Send, E: Send>(
+    most_threads: usize,
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(T) -> Result<U, E> + Sync,
+) -> Result<Vec<U>, E> {
     let threads =
         thread::available_parallelism().map_or(1, NonZeroUsize::get).min(items.size_hint().1.unwrap_or(usize::MAX));
+    let threads = threads.min(most_threads);
     let queue = Mutex::new(items.enumerate());
     let drain = || {
         std::iter::from_fn(|| queue.lock().unwrap_or_else(PoisonError::into_inner).next())

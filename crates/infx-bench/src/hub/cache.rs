@@ -1,8 +1,7 @@
 //! The folder of a model or a data set in the Hugging Face cache, which is shared with Hugging Face's own tools.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Repository;
@@ -75,13 +74,5 @@ impl Revision {
 }
 
 fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = temporary_file_in(path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
-    file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|error| error.error)
-}
-
-/// Other jobs may be reading the same cache, under other users.
-pub(super) fn temporary_file_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
-    fs::create_dir_all(folder)?;
-    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
+    crate::file::replace(path, |file| file.write_all(bytes))
 }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use infx_http::Method;
 
-use super::cache::temporary_file_in;
 use super::{Client, Hub, HubError, Repository, Revision};
 
 impl Hub {
@@ -21,7 +20,7 @@ impl Hub {
         let client = Client::new(self, repository)?;
         let answer = client.request(Method::GET, "main", file, |body| {
             // Clusters often mount the cache read-only.
-            let in_cache = self.cache.as_deref().and_then(|cache| temporary_file_in(cache).ok());
+            let in_cache = self.cache.as_deref().and_then(|cache| crate::file::temporary_in(cache).ok());
             let mut download = in_cache.map_or_else(tempfile::NamedTempFile::new, Ok)?;
             io::copy(body, &mut download)?;
             Ok(download)

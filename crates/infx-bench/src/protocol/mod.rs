@@ -15,6 +15,7 @@ pub(crate) use body::BodyDecoder;
 pub use failure::{Failure, FailureKind};
 pub(crate) use http::{Head, HeadBuffer, HttpError, MAX_HEADERS, Part, ResponseParser, has_word, header};
 pub(crate) use parser::ReplyParser;
+pub(crate) use reply::Refusal;
 pub use reply::Reply;
 pub use request::{Api, BodyTemplate};
 

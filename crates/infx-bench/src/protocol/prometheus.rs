@@ -6,6 +6,7 @@ pub struct Sample<'a> {
     /// The metric's name.
     pub name: &'a str,
     labels: &'a str,
+    series: &'a str,
     /// The value, which may be infinite or not a number.
     pub value: f64,
 }
@@ -15,6 +16,18 @@ impl<'a> Sample<'a> {
     pub fn label(&self, name: &str) -> Option<&'a str> {
         let mut rest = self.labels;
         std::iter::from_fn(|| next_label(&mut rest)).find(|label| label.0 == name).map(|label| label.1)
+    }
+
+    /// The name and the labels, as they were written.
+    pub(crate) fn series(&self) -> &'a str {
+        self.series
+    }
+
+    /// Every label. Their escapes are a subset of JSON's.
+    pub(crate) fn unescaped_labels(&self) -> impl Iterator<Item = (String, String)> {
+        let mut rest = self.labels;
+        let unescape = |value: &str| serde_json::from_str(&format!("\"{value}\"")).unwrap_or_else(|_| value.to_owned());
+        std::iter::from_fn(move || next_label(&mut rest)).map(move |(name, value)| (name.to_owned(), unescape(value)))
     }
 }
 
@@ -35,7 +48,7 @@ fn sample(line: &str) -> Option<Sample<'_>> {
         None => ("", rest.strip_prefix([' ', '\t'])?),
     };
     let value = rest.split_whitespace().next()?.parse().ok()?;
-    (!name.is_empty()).then_some(Sample { name, labels, value })
+    (!name.is_empty()).then_some(Sample { name, labels, series: &line[..line.len() - rest.len()], value })
 }
 
 /// Takes `name="value"` from the front of `text`.

@@ -19,12 +19,23 @@ const SEND_LAG_FLOOR_MS: f64 = 5.0;
 const READ_LAG_SHARE: f64 = 0.25;
 const READ_LAG_FLOOR_MS: f64 = 2.0;
 
-/// The signs that the client limited or distorted the run.
-pub(super) fn reasons(load: &ClientLoad, duration: Duration, statistics: &Statistics) -> Vec<String> {
-    // With no latency to compare it to, any lag would be blamed for the server's failure.
-    if statistics.completed == 0 {
-        return Vec::new();
+/// The means over a run's successes, to which the client's lags are compared.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Latencies {
+    pub(crate) e2el_ms: f64,
+    pub(crate) itl_ms: f64,
+}
+
+impl Latencies {
+    pub(super) fn of(statistics: &Statistics) -> Option<Self> {
+        (statistics.completed > 0).then_some(Self { e2el_ms: statistics.e2el.mean, itl_ms: statistics.itl.mean })
     }
+}
+
+/// The signs that the client limited or distorted the run.
+pub(super) fn reasons(load: &ClientLoad, duration: Duration, latencies: Option<Latencies>) -> Vec<String> {
+    // With no latency to compare it to, any lag would be blamed for the server's failure.
+    let Some(Latencies { e2el_ms, itl_ms }) = latencies else { return Vec::new() };
     let (busy, stalled) = (load.busiest_thread_share, load.stalled_seconds);
     let (send_lag, read_lag) = (load.send_lag_ms.mean, load.read_lag_ms.mean);
     let signs = [
@@ -37,11 +48,11 @@ pub(super) fn reasons(load: &ClientLoad, duration: Duration, statistics: &Statis
             format!("a thread was stalled for {stalled:.2} s of {:.2} s", duration.as_secs_f64()),
         ),
         (
-            send_lag > SEND_LAG_FLOOR_MS.max(SEND_LAG_SHARE * statistics.e2el.mean),
+            send_lag > SEND_LAG_FLOOR_MS.max(SEND_LAG_SHARE * e2el_ms),
             format!("requests were sent {send_lag:.1} ms late on average"),
         ),
         (
-            read_lag > READ_LAG_FLOOR_MS.max(READ_LAG_SHARE * statistics.itl.mean),
+            read_lag > READ_LAG_FLOOR_MS.max(READ_LAG_SHARE * itl_ms),
             format!("replies were read {read_lag:.1} ms late on average"),
         ),
     ];
@@ -75,7 +86,11 @@ mod tests {
             send_lag_ms: Level::new(19.0, 100.0),
         };
         change(&mut load);
-        reasons(&load, duration, &Statistics::new(&[request][..successes], duration, &[], &Goodput::default()))
+        reasons(
+            &load,
+            duration,
+            Latencies::of(&Statistics::new(&[request][..successes], duration, &[], &Goodput::default())),
+        )
     }
 
     #[test]

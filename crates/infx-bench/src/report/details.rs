@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::replies::Counted;
-use super::{PrefixCache, Row, Run, Version, Warning, bottleneck, warnings};
+use super::{Latencies, PrefixCache, Row, Run, Version, Warning, bottleneck, warnings};
 use crate::protocol::{Failure, FailureKind};
 use crate::server::{Level, Observations};
 use crate::stats::{Statistics, Success, Summary, milliseconds};
@@ -175,7 +175,7 @@ impl Details {
             interrupted: run.stop == Some(Stop::Interrupted),
             stopped: run.stop.as_ref().map(Stop::to_string),
             connections: Connections::new(run.options.connections, effort),
-            client: ClientLoad::new(effort, run.measurement.duration, statistics),
+            client: ClientLoad::new(effort, run.measurement.duration, Latencies::of(statistics)),
             server: run.observations,
             tokens: Tokens::new(rows),
             from_due: FromDue::new(rows),
@@ -204,7 +204,7 @@ impl Interactivity {
 }
 
 impl ClientLoad {
-    pub(crate) fn new(effort: &Effort, duration: Duration, statistics: &Statistics) -> Self {
+    pub(crate) fn new(effort: &Effort, duration: Duration, latencies: Option<Latencies>) -> Self {
         let level = |tally: Tally| Level::new(milliseconds(tally.mean()), milliseconds(tally.max()));
         let share = if duration.is_zero() { 0.0 } else { effort.busiest_cpu.div_duration_f64(duration).min(1.0) };
         let mut load = Self {
@@ -218,7 +218,7 @@ impl ClientLoad {
             read_lag_ms: level(effort.read_lag),
             send_lag_ms: level(effort.send_lag),
         };
-        load.reasons = bottleneck::reasons(&load, duration, statistics);
+        load.reasons = bottleneck::reasons(&load, duration, latencies);
         load.bottleneck = !load.reasons.is_empty();
         load
     }

@@ -13,6 +13,7 @@ mod warnings;
 
 use std::time::{Duration, SystemTime};
 
+pub(crate) use bottleneck::Latencies;
 pub use details::{ClientLoad, Connections, Details, ErrorGroup, FromDue, Interactivity, Spread, Timestamps, Tokens};
 pub use prefix_cache::PrefixCache;
 pub(crate) use prefix_cache::Repetition;
