@@ -12,6 +12,7 @@ pub mod input;
 mod logging;
 pub mod output;
 pub mod root;
+pub mod rows;
 pub mod tags;
 #[cfg(feature = "results")]
 pub mod thresholds;

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use infx_changelog::{Entry, Workspace};
 use infx_check::draft::Drafted;
 use infx_config::ScenarioKind;
-use infx_tools::{Outcome, edit, output, values};
+use infx_tools::{Outcome, edit, findings, output, values};
 
 use crate::workspace::{BaseArgs, introduce_findings};
 
@@ -42,6 +42,9 @@ pub(crate) struct Args {
     /// Run only the points that the change adds
     #[arg(long)]
     append_only: bool,
+    /// Record that this change removes the keys, and run nothing (edition 2026-11)
+    #[arg(long, conflicts_with = "from_diff")]
+    retired: bool,
     /// Drop multi-node evals whose prefill `ep` is below this
     #[arg(long, value_name = "N")]
     eval_min_prefill_ep: Option<NonZeroU32>,
@@ -63,13 +66,16 @@ impl Args {
         let path = workspace.path();
         let lock = (!self.dry_run).then(|| edit::lock(workspace.git().folder())).transpose()?;
         let links = workspace.links().with_pr_number(self.pr_number);
-        let drafts = if self.from_diff { self.drafts(workspace)? } else { vec![self.as_typed()] };
+        let revisions = (self.from_diff || self.retired).then(|| self.base.revisions(workspace, None)).transpose()?;
+        let drafts = match revisions.as_ref().filter(|_| self.from_diff) {
+            Some(revisions) => reported(Drafted::since(revisions, workspace)?, path),
+            None => vec![self.as_typed()],
+        };
         if drafts.is_empty() {
-            output::status(format_args!("{path}: nothing to add: no changed point, script or recipe lacks an entry"));
             return Ok(Outcome::Passed);
         }
         let entries: Vec<Entry> = drafts.into_iter().map(|draft| self.completed(draft, links.own())).collect();
-        let changes = workspace.add(&entries, &links).inspect_err(|error| {
+        let changes = workspace.add(&entries, &links, revisions.as_ref()).inspect_err(|error| {
             introduce_findings(error, format_args!("{path} is untouched; positions below count the new entry"));
         })?;
         if let Some(lock) = lock {
@@ -83,22 +89,8 @@ impl Args {
     fn as_typed(&self) -> Entry {
         let mut entry = Entry::new(&self.config_keys, &self.description);
         entry.scenario_type.clone_from(&self.scenario_type);
+        entry.retired = self.retired;
         entry
-    }
-
-    fn drafts(&self, workspace: &Workspace) -> anyhow::Result<Vec<Entry>> {
-        let drafted = Drafted::since(&self.base.revisions(workspace, None)?, workspace)?;
-        if !drafted.base_errors.is_empty() {
-            let errors = drafted.base_errors.summary();
-            output::warning(format_args!("the base's configs have {errors}, so some keys look new"));
-        }
-        for changed in &drafted.nothing_to_run {
-            output::note(format_args!("{}: {}; that leaves nothing to run", changed.key, changed.summary()));
-        }
-        for path in &drafted.shared_files {
-            output::note(format_args!("{path} is shared, so choose its keys yourself: see `infx-check impact {path}`"));
-        }
-        Ok(drafted.entries)
     }
 
     fn completed(&self, mut entry: Entry, link: Option<String>) -> Entry {
@@ -106,6 +98,9 @@ impl Args {
             entry.description.clone_from(&self.description);
         }
         entry.pr_link = link.unwrap_or(entry.pr_link);
+        if entry.retired && self.from_diff {
+            return entry;
+        }
         entry.evals_only = self.evals_only;
         entry.all_evals = self.all_evals;
         entry.no_evals = self.no_evals;
@@ -113,4 +108,26 @@ impl Args {
         entry.eval_min_prefill_ep = self.eval_min_prefill_ep;
         entry
     }
+}
+
+/// The drafted entries, once what is left for the author has been printed.
+fn reported(drafted: Drafted, path: &str) -> Vec<Entry> {
+    if !drafted.base_errors.is_empty() {
+        let errors = drafted.base_errors.summary();
+        output::warning(format_args!("the base's configs have {errors}, so some keys look new"));
+    }
+    for changed in &drafted.nothing_to_run {
+        output::note(format_args!("{}: {}; that leaves nothing to run", changed.key, changed.summary()));
+    }
+    for path in &drafted.shared_files {
+        output::note(format_args!("{path} is shared, so choose its keys yourself: see `infx-check impact {path}`"));
+    }
+    findings::show(&drafted.outdated);
+    if drafted.entries.is_empty() {
+        output::status(match drafted.outdated.is_empty() {
+            true => format!("{path}: nothing to add: no changed point, script or recipe lacks an entry"),
+            false => format!("{path}: every changed key has an entry, but its description is out of date"),
+        });
+    }
+    drafted.entries
 }

@@ -25,7 +25,8 @@ impl Args {
         let changes = workspace.canonicalize(&self.base.revisions(workspace, None)?, &links)?;
         edit::write(&changes, &lock)?;
         let state = if changes.is_empty() { "already" } else { "now" };
-        output::status(format_args!("{}: {state} ready for pull request {}", workspace.path(), self.pr_number));
+        let link = links.own().filter(|_| !changes.is_empty()).map(|link| format!(", {link}")).unwrap_or_default();
+        output::status(format_args!("{}: {state} ready for pull request {}{link}", workspace.path(), self.pr_number));
         Ok(Outcome::Passed)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use infx_changelog::git::{Revisions, main_ref};
-use infx_changelog::{SweepOptions, Workspace};
+use infx_changelog::{Links, SweepOptions, Workspace};
 use infx_config::Edition;
 use infx_matrix::Error;
 use infx_tools::output;
@@ -19,7 +19,7 @@ pub(crate) struct WorkspaceArgs {
     /// The changelog [default: from infx.yaml, else perf-changelog.yaml]
     #[arg(long, value_name = "FILE", global = true)]
     changelog_file: Option<PathBuf>,
-    /// The repository that links point to [default: from infx.yaml, else SemiAnalysisAI/InferenceX]
+    /// The repository that links point to [default: from infx.yaml, $GITHUB_REPOSITORY or the remote `origin`]
     #[arg(long, value_name = "OWNER/NAME", global = true, value_parser = repository_name)]
     repo: Option<String>,
     /// 2026-08, 2026-09 or 2026-11 [default: from infx.yaml, else detected]
@@ -28,8 +28,7 @@ pub(crate) struct WorkspaceArgs {
 }
 
 fn repository_name(typed: &str) -> anyhow::Result<String> {
-    let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    ensure!(typed.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)), "write `owner/name`");
+    ensure!(Links::is_repository(typed), "write `owner/name`");
     Ok(typed.to_owned())
 }
 
@@ -38,6 +37,7 @@ impl WorkspaceArgs {
         let tree = self.root.work_tree()?;
         let changelog = self.changelog_file.as_ref().map(|typed| path_in(&tree, typed));
         let workspace = Workspace::open(tree)?.with_changelog(changelog);
+        let workspace = workspace.with_ci_repository(std::env::var("GITHUB_REPOSITORY").ok());
         Ok(workspace.with_repository(self.repo.clone()).with_edition(self.edition))
     }
 }

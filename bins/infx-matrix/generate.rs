@@ -167,7 +167,7 @@ impl Shared {
         }
         match self.format {
             Format::Json => output::print_json(&matrix.rows)?,
-            Format::Table => output::print(crate::table::render(&matrix.rows, repository.settings()))?,
+            Format::Table => output::print(infx_tools::rows::matrix_table(&matrix.rows, repository.settings()))?,
         }
         // The process is about to end, and freeing every row first would only delay that.
         std::mem::forget((matrix, repository));

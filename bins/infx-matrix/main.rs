@@ -5,7 +5,6 @@ mod diff;
 mod generate;
 mod prioritize;
 mod recipe;
-mod table;
 
 use std::process::ExitCode;
 

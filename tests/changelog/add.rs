@@ -101,3 +101,17 @@ fn a_draft_lists_the_keys_of_a_changed_script_but_not_of_a_shared_one() {
     assert_eq!(repo.read(FILE), format!("{HISTORY}{expected}"));
     repo.refuses(add, 0).says("nothing to add");
 }
+
+#[test]
+fn a_draft_says_when_an_entry_no_longer_tells_what_the_change_does() {
+    let repo = repository();
+    repo.edit(MASTER, "[128, 256]", "[128, 256, 512, 1024]").changelog("add --from-diff").exits(0);
+    repo.edit(MASTER, "[128, 256, 512, 1024]", "[256, 512]");
+    let ran = repo.refuses("add --from-diff", 0).reports("describes points that the change does not add");
+    let ran = ran.reports("`Remove 8k1k on 1x(tp8) + 2x(tp8 ep8 dpa) at concurrency 128`");
+    assert!(!ran.stderr.contains("nothing to add"));
+
+    repo.edit(FILE, "512, 1024\"", "512\"\n    - Drop c128, which is off the frontier.");
+    let ran = repo.refuses("add --from-diff", 0).reports("nothing to add");
+    assert!(!ran.stderr.contains("warning"));
+}

@@ -188,7 +188,7 @@ fn the_driver_is_installed_once_for_an_awkward_path() {
     for _ in 0..2 {
         Ran::of(repo.command("infx-changelog").args(["merge-driver", "--install", "--changelog-file", path])).exits(0);
     }
-    assert_eq!(repo.read(".git/info/attributes").lines().count(), 1);
+    assert_eq!(repo.read(".git/info/attributes").matches("\"/perf logs").count(), 1);
     assert!(repo.git(&["check-attr", "merge", path]).ends_with("infx-changelog"));
     assert!(repo.git(&["check-attr", "merge", "perf logs/n.yaml"]).ends_with("unspecified"));
 }

@@ -68,3 +68,10 @@ fn no_evals_needs_the_september_edition_and_no_eval_flag() {
     assert_eq!(repo.findings("--edition 2026-09 --all-evals"), ["error eval-conflict 18"]);
     assert_eq!(repo.append("  evals-only: true\n").findings("--edition 2026-09"), ["error eval-conflict 19"]);
 }
+
+#[test]
+fn the_table_has_every_job_of_the_plan() {
+    let repo = repository();
+    repo.append(&entry("'*'", "XXX"));
+    insta::assert_snapshot!(repo.changelog("plan --format table").exits(0).stdout);
+}

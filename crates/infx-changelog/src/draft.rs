@@ -6,11 +6,16 @@ use indexmap::{IndexMap, IndexSet};
 use infx_config::{Repository, ScenarioKind};
 use infx_matrix::diff::{Change, Diff, FieldChange, KeyDiff, Points, Status};
 use infx_source::suggest::counted;
+use infx_source::wildcard::matches;
+use infx_source::{Diagnostic, Findings};
 
-use crate::{Added, Entry};
+use crate::{Added, Entry, rule};
 
 /// Above this, a key's changes are summed up in one line.
 const MOST_LINES_FOR_A_KEY: usize = 8;
+
+const NEW_CONFIG: &str = "Add the config, with ";
+const AT_CONCURRENCY: &str = " at concurrency ";
 
 /// The keys that a change calls to run, and why. It gives the entries that select them.
 #[derive(Clone, Debug)]
@@ -23,13 +28,17 @@ pub struct Draft<'a> {
 struct Changed {
     scenarios: BTreeSet<ScenarioKind>,
     lines: IndexSet<String>,
+    diff: Option<KeyDiff>,
 }
 
 impl<'a> Draft<'a> {
     /// Every key and scenario with new or changed points.
     pub fn of_points(diff: &Diff, head: &'a Repository) -> Self {
         let changed = |it: &KeyDiff| {
-            (it.key.clone(), Changed { scenarios: it.scenarios_to_run().into_iter().collect(), lines: lines(it, head) })
+            (
+                it.key.clone(),
+                Changed { scenarios: it.scenarios_to_run(), lines: lines(it, head), diff: Some(it.clone()) },
+            )
         };
         Self { head, keys: diff.keys.iter().map(changed).collect() }
     }
@@ -44,7 +53,9 @@ impl<'a> Draft<'a> {
     /// Entries for the keys and scenarios that none of `listed` selects.
     ///
     /// Keys share an entry where one `scenario-type` suits them all, so no unchanged scenario runs.
+    /// Where the edition has `retired`, the keys that were removed get such an entry.
     pub fn entries(&self, listed: &[Added]) -> Vec<Entry> {
+        let retirement = self.retirement(listed);
         let listed: Vec<_> = listed.iter().map(Added::entry).map(|entry| (entry, entry.configs(self.head))).collect();
         let is_listed = |key: &str, kind| {
             let mut running = listed.iter().filter(|(entry, _)| entry.selects(kind));
@@ -54,7 +65,9 @@ impl<'a> Draft<'a> {
         for (key, changed) in &self.keys {
             let Some(config) = self.head.entry(key) else { continue };
             let to_run = Vec::from_iter(changed.scenarios.iter().copied().filter(|&kind| !is_listed(key, kind)));
-            let is_whole = config.scenarios.iter().all(|scenario| to_run.contains(&scenario.workload.kind()));
+            // An entry without `scenario-type` runs the default scenarios.
+            let mut kinds = config.scenarios.iter().map(|scenario| scenario.workload.kind());
+            let is_whole = kinds.all(|kind| to_run.contains(&kind) == kind.is_default());
             if !to_run.is_empty() {
                 groups.entry((!is_whole).then_some(to_run)).or_default().push(key);
             }
@@ -63,7 +76,50 @@ impl<'a> Draft<'a> {
             scenario_type,
             ..Entry::new(keys.iter().copied(), self.description(&keys))
         };
-        groups.into_iter().map(entry).collect()
+        groups.into_iter().map(entry).chain(retirement).collect()
+    }
+
+    /// A warning wherever an entry of `listed` no longer tells what the change does, as after a review cut some points.
+    pub fn outdated(&self, listed: &[Added]) -> Findings {
+        let diffs = |added: &Added| {
+            let configs = added.entry().configs(self.head).into_iter();
+            configs.filter_map(|config| self.keys.get(&config.key)?.diff.as_ref()).collect::<Vec<_>>()
+        };
+        let mut findings = Findings::new();
+        let mut covered = IndexMap::<&str, (&KeyDiff, &Added, String)>::new();
+        for added in listed {
+            let diffs = diffs(added);
+            for diff in &diffs {
+                let (.., told) = covered.entry(&diff.key).or_insert((diff, added, String::new()));
+                told.extend(added.entry().description.iter().flat_map(|line| [line, " "]));
+            }
+            findings.extend(added.descriptions().filter(|(line, _)| overstates(line, &diffs)).map(|(_, place)| {
+                Diagnostic::warning(rule::ENTRY_OUTDATED, place, "this describes points that the change does not add")
+                    .with_help("correct this line")
+            }));
+        }
+        for (diff, added, told) in covered.into_values() {
+            let is_told =
+                |points: &&Points| points.conc.iter().all(|conc| numbers(&told).any(|number| number == *conc));
+            let removed = diff.points.iter().filter(|points| points.change == Change::Removed && !is_told(points));
+            findings.extend(removed.filter_map(|points| points_line(points, self.head)).map(|line| {
+                let message = "the description does not mention the points that the change removes";
+                Diagnostic::warning(rule::ENTRY_OUTDATED, added.field_location("description"), message)
+                    .with_subject(&diff.key)
+                    .with_help(format!("add a line such as `{line}`"))
+            }));
+        }
+        findings
+    }
+
+    fn retirement(&self, listed: &[Added]) -> Option<Entry> {
+        let patterns =
+            || listed.iter().map(Added::entry).filter(|entry| entry.retired).flat_map(|entry| &entry.config_keys);
+        let removed = self.keys.values().filter_map(|it| it.diff.as_ref()).filter(|it| it.status == Status::Removed);
+        let keys = Vec::from_iter(removed.map(|it| &it.key).filter(|key| !patterns().any(|it| matches(it, key))));
+        let line = format!("Retire {}", counted(keys.len(), "config"));
+        (self.head.edition().has_retired() && !keys.is_empty())
+            .then(|| Entry { retired: true, ..Entry::new(keys, [line]) })
     }
 
     /// Each change once, after the keys that it concerns unless those are all.
@@ -79,9 +135,28 @@ impl<'a> Draft<'a> {
     }
 }
 
+/// The words of `text` that are numbers, also after `c` or `conc`.
+fn numbers(text: &str) -> impl Iterator<Item = u32> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '.');
+    words.filter_map(|word| word.trim_start_matches("conc").trim_start_matches('c').trim_end_matches('.').parse().ok())
+}
+
+/// Whether this is a drafted line about new points, of which these keys do not gain all.
+fn overstates(line: &str, diffs: &[&KeyDiff]) -> bool {
+    let line = line.split_once(": ").map_or(line, |(_keys, line)| line);
+    if let Some(count) = line.strip_prefix(NEW_CONFIG).and_then(|rest| numbers(rest).next()) {
+        return diffs.iter().all(|diff| u32::try_from(diff.added()) != Ok(count));
+    }
+    let Some((_, concs)) = line.strip_prefix("Add ").and_then(|rest| rest.split_once(AT_CONCURRENCY)) else {
+        return false;
+    };
+    let added = || diffs.iter().flat_map(|diff| &diff.points).filter(|points| points.change == Change::Added);
+    concs.split(", ").filter_map(|conc| conc.parse().ok()).any(|conc: u32| !added().any(|it| it.conc.contains(&conc)))
+}
+
 fn lines(changed: &KeyDiff, head: &Repository) -> IndexSet<String> {
     if let (Status::Added, Some(config)) = (changed.status, head.entry(&changed.key)) {
-        return [format!("Add the config, with {} on {}", counted(changed.added(), "point"), config.image)].into();
+        return [format!("{NEW_CONFIG}{} on {}", counted(changed.added(), "point"), config.image)].into();
     }
     let fields = changed.field_changes().into_iter().map(field_line);
     let lines: IndexSet<_> =
@@ -107,8 +182,7 @@ fn points_line(points: &Points, head: &Repository) -> Option<String> {
         Change::Removed => "Remove",
         Change::Changed(_) => return None,
     };
-    let load =
-        points.deployment.lengths().map_or("agentic".to_owned(), |lengths| head.settings().seq_len_name(lengths));
+    let load = points.deployment.bucket(head.settings());
     let conc: Vec<String> = points.conc.iter().map(u32::to_string).collect();
-    Some(format!("{verb} {load} on {} at concurrency {}", points.deployment.nodes, conc.join(", ")))
+    Some(format!("{verb} {load} on {}{AT_CONCURRENCY}{}", points.deployment.nodes, conc.join(", ")))
 }

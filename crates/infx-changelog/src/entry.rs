@@ -25,7 +25,7 @@ pub struct Entry {
     pub description: Vec<String>,
     /// The pull request's link, or `XXX` until it has one.
     pub pr_link: String,
-    /// Run only these scenarios.
+    /// Run only these scenarios. Without it, all but `video-generation` run.
     #[serde(default)]
     #[schemars(length(min = 1))]
     pub scenario_type: Option<Vec<ScenarioKind>>,
@@ -44,6 +44,9 @@ pub struct Entry {
     /// Drop multi-node evals whose `prefill.ep` is below this.
     #[serde(default)]
     pub eval_min_prefill_ep: Option<NonZeroU32>,
+    /// This change removes the keys, and nothing runs. From edition 2026-11.
+    #[serde(default)]
+    pub retired: bool,
 }
 
 impl Entry {
@@ -62,6 +65,7 @@ impl Entry {
             no_evals: false,
             append_only: false,
             eval_min_prefill_ep: None,
+            retired: false,
         }
     }
 
@@ -99,7 +103,7 @@ impl Entry {
 
     /// Whether the entry covers a scenario.
     pub fn selects(&self, scenario: ScenarioKind) -> bool {
-        self.scenario_type.as_ref().is_none_or(|listed| listed.contains(&scenario))
+        self.scenario_type.as_ref().map_or(scenario.is_default(), |listed| listed.contains(&scenario))
     }
 
     /// The fields in use that ask for evals.
@@ -110,7 +114,13 @@ impl Entry {
 
     /// The fields in use that rule evals out.
     pub(crate) fn fields_against_evals(&self) -> impl Iterator<Item = &'static str> {
-        set([("append-only", self.append_only), ("no-evals", self.no_evals)])
+        set([("append-only", self.append_only), ("no-evals", self.no_evals), ("retired", self.retired)])
+    }
+
+    /// The fields in use that say what to run, other than those that ask for evals.
+    pub(crate) fn job_fields(&self) -> impl Iterator<Item = &'static str> {
+        let has_scenarios = self.scenario_type.is_some();
+        set([("scenario-type", has_scenarios), ("append-only", self.append_only), ("no-evals", self.no_evals)])
     }
 }
 

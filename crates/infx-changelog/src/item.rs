@@ -121,7 +121,7 @@ impl Item {
         let entry: Entry = self.node().read().map_err(|findings| {
             self.relocate(findings).into_iter().map(|found| self.reword(found)).collect::<Findings>()
         })?;
-        let conflicts: Findings = entry
+        let mut conflicts: Findings = entry
             .fields_against_evals()
             .flat_map(|against| entry.eval_fields().map(move |field| (against, field)))
             .map(|(against, field)| {
@@ -131,6 +131,12 @@ impl Item {
                     .with_help("delete one of the two")
             })
             .collect();
+        conflicts.extend(entry.job_fields().filter(|_| entry.retired).map(|field| {
+            let message = format!("`{field}` says what to run, but a `retired` entry runs nothing");
+            Diagnostic::error(rule::RETIRED_ENTRY, self.field_place(field), message)
+                .with_related(self.field_place("retired"), "set here")
+                .with_help("delete one of the two")
+        }));
         conflicts.or_value(entry)
     }
 

@@ -46,4 +46,4 @@ pub use link::Links;
 pub use merge::{Sides, merge_bytes};
 pub use plan::{Configs, Planner, SweepOptions};
 pub use rule::RULES;
-pub use workspace::{Repair, Validation, Workspace};
+pub use workspace::{Planned, Repair, Validation, Workspace};

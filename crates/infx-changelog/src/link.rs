@@ -14,6 +14,8 @@ pub(crate) const PLACEHOLDER: &str = "XXX";
 pub struct Links {
     /// A link without its number.
     prefix: String,
+    /// Likewise, for the repository that this one may be a fork of.
+    upstream: Option<String>,
     pr_number: Option<NonZeroU64>,
     is_merged: bool,
 }
@@ -21,7 +23,25 @@ pub struct Links {
 impl Links {
     /// Any pull request of the GitHub repository `owner/name`, or a placeholder.
     pub fn new(repository: &str) -> Self {
-        Self { prefix: format!("https://github.com/{repository}/pull/"), pr_number: None, is_merged: false }
+        Self { prefix: prefix(repository), upstream: None, pr_number: None, is_merged: false }
+    }
+
+    /// Whether `name` has the form of a GitHub repository's: `owner/name`.
+    pub fn is_repository(name: &str) -> bool {
+        let is_name =
+            |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        name.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
+    }
+
+    /// Also accepts the links of this repository, since a fork's branch may be meant for it.
+    pub(crate) fn or_upstream(self, repository: &str) -> Self {
+        Self { upstream: Some(prefix(repository)), ..self }
+    }
+
+    /// These links as they apply to `link`: the upstream repository's, if it is one of those.
+    pub(crate) fn like(&self, link: &str) -> Self {
+        let upstream = self.upstream.as_ref().filter(|prefix| link.starts_with(*prefix));
+        Self { prefix: upstream.unwrap_or(&self.prefix).clone(), upstream: None, ..*self }
     }
 
     /// With a number, only that pull request's link is accepted, and placeholders are set to it.
@@ -42,17 +62,17 @@ impl Links {
     }
 
     pub(crate) fn is_placeholder(&self, link: &str) -> bool {
-        link.strip_prefix(&self.prefix).unwrap_or(link) == PLACEHOLDER
+        link.strip_prefix(&self.like(link).prefix).unwrap_or(link) == PLACEHOLDER
     }
 
     fn is_real(&self, link: &str) -> bool {
-        link.strip_prefix(&self.prefix).is_some_and(is_number)
+        link.strip_prefix(&self.like(link).prefix).is_some_and(is_number)
     }
 
     /// What is wrong with a new entry's link.
     pub(crate) fn judge_added(&self, link: &str, place: Location) -> Option<Diagnostic> {
         let shown = excerpt(link);
-        let own = self.own();
+        let own = self.like(link).own();
         let wanted = own.clone().unwrap_or_else(|| format!("{}N", self.prefix));
         let placeholders = format!("`{PLACEHOLDER}` or `{}{PLACEHOLDER}`", self.prefix);
         let message = match (self.is_placeholder(link), self.is_real(link), self.pr_number) {
@@ -105,7 +125,11 @@ impl Links {
     }
 }
 
-fn is_number(text: &str) -> bool {
+pub(crate) fn prefix(repository: &str) -> String {
+    format!("https://github.com/{repository}/pull/")
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 

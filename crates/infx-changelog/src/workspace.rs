@@ -6,8 +6,8 @@ use infx_config::{Edition, LoadOptions, Repository, Settings, Survey};
 use infx_matrix::{Error, Plan};
 use infx_source::{Changes, Checkout, Files, Findings, Git, Severity, Source, WorkTree, set_aside};
 
-use crate::git::{Revisions, conflict_sides};
-use crate::{Change, Configs, Entry, Links, Planner, Strictness, SweepOptions};
+use crate::git::{self, Revisions, conflict_sides};
+use crate::{Change, Configs, Entry, Links, Planner, Strictness, SweepOptions, link};
 
 /// A benchmark repository and its changelog.
 ///
@@ -19,10 +19,10 @@ use crate::{Change, Configs, Entry, Links, Planner, Strictness, SweepOptions};
 ///
 /// let workspace = Workspace::open(WorkTree::new("."))?;
 /// let lock = EditLock::acquire(".", || {})?;
-/// workspace.add(&[Entry::new(["otter-*"], ["Raise the batch size"])], &workspace.links())?.write(&lock)?;
+/// workspace.add(&[Entry::new(["otter-*"], ["Raise the batch size"])], &workspace.links(), None)?.write(&lock)?;
 ///
 /// let revisions = workspace.revisions("origin/main", None)?;
-/// let jobs = workspace.plan(&revisions, SweepOptions::default())?.rows().count();
+/// let jobs = workspace.plan(&revisions, SweepOptions::default())?.plan.rows().count();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
@@ -31,6 +31,18 @@ pub struct Workspace {
     git: Git,
     settings: Settings,
     options: LoadOptions,
+    /// The GitHub repository, if the caller or the settings name it.
+    repository: Option<String>,
+}
+
+/// What [`Workspace::plan`] gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Planned {
+    /// The sweep.
+    pub plan: Plan,
+    /// What InferenceX's planner lets pass, and [`Workspace::validate`] does not: recipe edits under `append-only`.
+    pub warnings: Findings,
 }
 
 /// What [`Workspace::validate`] found.
@@ -59,7 +71,9 @@ impl Workspace {
     /// Reads the settings of the repository in `tree`.
     pub fn open(tree: WorkTree) -> Result<Self, Error> {
         let (git, files) = (Git::new(tree.root()), Checkout::new(tree));
-        Ok(Self { settings: Settings::load(&files)?, options: LoadOptions::default(), git, files })
+        let settings = Settings::load(&files)?;
+        let repository = settings.names_repository().then(|| settings.repository.clone());
+        Ok(Self { settings, options: LoadOptions::default(), git, files, repository })
     }
 
     /// Uses another changelog than the settings name, if one is given. `path` is from the root.
@@ -71,9 +85,14 @@ impl Workspace {
 
     /// Expects links to another GitHub repository than the settings name, if an `owner/name` is given.
     #[must_use]
-    pub fn with_repository(mut self, name: Option<String>) -> Self {
-        self.settings.repository = name.unwrap_or(self.settings.repository);
-        self
+    pub fn with_repository(self, name: Option<String>) -> Self {
+        Self { repository: name.or(self.repository), ..self }
+    }
+
+    /// Gives the repository that CI runs for, as `GITHUB_REPOSITORY` does. It counts if nothing else names one.
+    #[must_use]
+    pub fn with_ci_repository(self, name: Option<String>) -> Self {
+        Self { repository: self.repository.or(name.filter(|name| Links::is_repository(name))), ..self }
     }
 
     /// Reads the configs in this edition, if one is given.
@@ -108,8 +127,22 @@ impl Workspace {
     }
 
     /// The links that the repository accepts from any pull request.
+    ///
+    /// If no repository is named, it is that of the remote `origin`, or else InferenceX. A contributor's `origin` is
+    /// often a fork, so a changelog whose history begins with InferenceX's links still accepts those.
     pub fn links(&self) -> Links {
-        Links::new(&self.settings.repository)
+        let default = &self.settings.repository;
+        if let Some(named) = &self.repository {
+            return Links::new(named);
+        }
+        let Some(origin) = git::origin(&self.git).filter(|origin| !origin.eq_ignore_ascii_case(default)) else {
+            return Links::new(default);
+        };
+        let is_fork = self.changelog().is_ok_and(|file| {
+            let first = file.text().find("pr-link: https://").map(|at| &file.text()[at + "pr-link: ".len()..]);
+            first.is_some_and(|link| link.starts_with(&link::prefix(default)))
+        });
+        if is_fork { Links::new(&origin).or_upstream(default) } else { Links::new(&origin) }
     }
 
     /// [`Revisions::resolve`] for this repository.
@@ -118,10 +151,17 @@ impl Workspace {
     }
 
     /// The sweep for the entries that the head adds. See [`Planner::plan`].
-    pub fn plan(&self, revisions: &Revisions, options: SweepOptions) -> Result<Plan, Error> {
+    pub fn plan(&self, revisions: &Revisions, options: SweepOptions) -> Result<Planned, Error> {
         let change = revisions.change(self.path())?;
         let (base_ref, head_ref) = revisions.names();
-        self.configs(revisions, &change)?.planner(options).plan(&change, base_ref, head_ref)
+        let configs = self.configs(revisions, &change)?;
+        let planner = configs.planner(options);
+        let plan = planner.plan(&change, base_ref, head_ref)?;
+        let warnings = planner.edited_recipes(&change).into_iter().map(|mut found| {
+            found.severity = Severity::Warning;
+            found
+        });
+        Ok(Planned { plan, warnings: warnings.collect() })
     }
 
     /// The gate: [`Planner::validate`] and, if the head adds an entry, the errors in its configs.
@@ -178,7 +218,9 @@ impl Workspace {
     }
 
     /// Appends entries. It fails if one is not valid or names no config, or if the file has a merge conflict.
-    pub fn add(&self, entries: &[Entry], links: &Links) -> Result<Changes, Error> {
+    ///
+    /// The keys of a `retired` entry are checked only if there are `revisions`, against their base.
+    pub fn add(&self, entries: &[Entry], links: &Links, revisions: Option<&Revisions>) -> Result<Changes, Error> {
         let before = self.changelog()?;
         // The file counts as history below, where nothing is judged.
         let whole = Change::between(Source::new(self.path(), ""), before.clone());
@@ -186,9 +228,13 @@ impl Workspace {
 
         let text = entries.iter().fold(before.text().to_owned(), |text, entry| entry.appended_to(&text));
         let change = Change::between(before.clone(), Source::new(self.path(), &*text));
-        let survey = Repository::survey(&self.files, &self.options)?;
+        let base = revisions.filter(|_| entries.iter().any(|entry| entry.retired));
+        let configs = BothConfigs {
+            head: self.survey(Box::new(self.files.clone()))?,
+            base: base.map(|revisions| self.survey(revisions.base_files()?)).transpose()?,
+        };
         let mut findings = change.check(links, Strictness::Lenient);
-        findings.extend(Planner::new(Configs::surveyed(&survey, &self.files)).check_entries(change.added()));
+        findings.extend(configs.planner(SweepOptions::default()).check_entries(change.added()));
         Ok(findings.or_value(rewritten(&before, text))?)
     }
 
@@ -198,10 +244,13 @@ impl Workspace {
     }
 
     fn configs(&self, revisions: &Revisions, change: &Change) -> Result<BothConfigs, infx_source::Error> {
-        let survey = |files: Box<dyn Files>| Repository::survey(&*files, &self.options).map(|survey| (survey, files));
-        let head = survey(revisions.head_files()?)?;
-        let base = change.is_append_only().then(|| survey(revisions.base_files()?)).transpose()?;
+        let head = self.survey(revisions.head_files()?)?;
+        let base = change.needs_base().then(|| self.survey(revisions.base_files()?)).transpose()?;
         Ok(BothConfigs { head, base })
+    }
+
+    fn survey(&self, files: Box<dyn Files>) -> Result<(Survey, Box<dyn Files>), infx_source::Error> {
+        Ok((Repository::survey(&*files, &self.options)?, files))
     }
 }
 

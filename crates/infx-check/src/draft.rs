@@ -6,7 +6,7 @@ use infx_changelog::git::Revisions;
 use infx_changelog::{Change, Draft, Entry, Workspace};
 use infx_config::Repository;
 use infx_matrix::Error;
-use infx_matrix::diff::{self, Diff, KeyDiff};
+use infx_matrix::diff::{self, Diff, KeyDiff, Status};
 use infx_source::Findings;
 
 use crate::impact::Impact;
@@ -17,7 +17,9 @@ use crate::impact::Impact;
 pub struct Drafted {
     /// Entries for the keys and scenarios that changed, and that no new entry selects yet.
     pub entries: Vec<Entry>,
-    /// The keys that changed, but have no new or changed point.
+    /// Warnings where the entries that the change has already no longer tell what it does.
+    pub outdated: Findings,
+    /// The keys that changed, but have no new or changed point, and are not retired.
     pub nothing_to_run: Vec<KeyDiff>,
     /// The changed files that many scripts share. Listing their keys could run every job.
     pub shared_files: BTreeSet<String>,
@@ -46,8 +48,10 @@ impl Drafted {
             }
         }
         let change = files.exists(workspace.path()).then(|| revisions.change(workspace.path())).transpose()?;
-        let entries = draft.entries(change.as_ref().map_or(&[], Change::added));
-        let nothing_to_run = diff.keys.into_iter().filter(|key| key.scenarios_to_run().is_empty()).collect();
-        Ok(Self { entries, nothing_to_run, shared_files, base_errors })
+        let listed = change.as_ref().map_or(&[][..], Change::added);
+        let (entries, outdated) = (draft.entries(listed), draft.outdated(listed));
+        let is_retired = |key: &KeyDiff| key.status == Status::Removed && head.edition().has_retired();
+        let nothing_to_run = diff.keys.into_iter().filter(|key| key.scenarios_to_run().is_empty() && !is_retired(key));
+        Ok(Self { entries, outdated, nothing_to_run: nothing_to_run.collect(), shared_files, base_errors })
     }
 }

@@ -57,6 +57,11 @@ impl Objects {
         }
     }
 
+    /// Whether a commit has a folder at `path`.
+    pub fn has_folder(&self, commit: &str, path: &str) -> bool {
+        self.read(&format!("{commit}:./{path}")).is_ok_and(|found| found.is_some_and(|object| !object.is_blob))
+    }
+
     /// The bytes of the blob `id`, which errors call `path`.
     pub(crate) fn blob(&self, id: &str, path: &str) -> Result<Vec<u8>, Error> {
         let found = self.read(id)?.ok_or_else(|| unreadable(path, "the object is missing from this clone"))?;

@@ -5,6 +5,8 @@ mod bytes;
 mod fix;
 mod history;
 
+use std::collections::HashSet;
+
 use infx_source::{Diagnostic, Edit, Findings, Fix, Location, Severity, Source};
 
 use self::align::Alignment;
@@ -12,6 +14,7 @@ pub(crate) use self::align::Altered;
 pub(crate) use self::fix::new_comment;
 use crate::blocks::{self, Log};
 use crate::item::Item;
+use crate::link::is_number;
 use crate::{Entry, Links, rule};
 
 const RUN_FIX: &str = "run `infx-changelog fix`";
@@ -67,14 +70,28 @@ impl Change {
         &self.added
     }
 
+    /// The new entries that are surely the head's own, and not other pull requests' that a stale base lacks.
+    ///
+    /// Entries of one pull request share a link. So if there are several links, only entries without one count.
+    pub fn own_entries(&self) -> impl Iterator<Item = &Added> {
+        let is_linked = |added: &&Added| added.entry.pr_link.rsplit_once("/pull/").is_some_and(|(_, it)| is_number(it));
+        let links = HashSet::<_>::from_iter(self.added.iter().filter(is_linked).map(|added| &added.entry.pr_link));
+        self.added.iter().filter(move |added| links.len() == 1 || !is_linked(added))
+    }
+
     /// Whether the head has the base's very bytes.
     pub fn is_unchanged(&self) -> bool {
         self.base.text() == self.head.text()
     }
 
-    /// Whether a new entry has `append-only`, so that planning needs the base's configs.
+    /// Whether a new entry has `append-only`.
     pub fn is_append_only(&self) -> bool {
         self.added.iter().any(|added| added.entry.append_only)
+    }
+
+    /// Whether planning needs the base's configs: a new entry has `append-only` or `retired`.
+    pub fn needs_base(&self) -> bool {
+        self.added.iter().any(|added| added.entry.append_only || added.entry.retired)
     }
 
     /// How many old entries have another link.
@@ -119,7 +136,7 @@ impl Change {
     pub fn canonicalize(&self, links: &Links) -> Result<String, Findings> {
         self.check(links, Strictness::Strict).or_value(())?;
         let open = self.added.iter().filter(|added| links.is_placeholder(&added.entry.pr_link));
-        let edits = open.filter_map(|added| added.item.link_edit(&links.own()?));
+        let edits = open.filter_map(|added| added.item.link_edit(&links.like(&added.entry.pr_link).own()?));
         Ok(Edit::apply_all(self.head.text(), edits))
     }
 
@@ -171,6 +188,24 @@ impl Added {
     /// Each line of `description`, and where it stands.
     pub fn descriptions(&self) -> impl Iterator<Item = (&str, Location)> {
         self.items_of("description")
+    }
+
+    /// The edit of the head that puts `entry` in this one's place; `None` if that would lose a comment.
+    pub fn replaced_by(&self, entry: &Entry) -> Option<Edit> {
+        let line_end = if blocks::ends_in_crlf(self.item.text()) { "\r\n" } else { "\n" };
+        self.without_comments(Edit { span: self.item.span(), replacement: entry.to_string().replace('\n', line_end) })
+    }
+
+    /// The edit of the head that removes this entry and the empty line above it; `None` if that would lose a comment.
+    pub fn removed(&self) -> Option<Edit> {
+        let (place, span) = (self.field_location("config-keys"), self.item.span());
+        let above = &place.source().text()[..span.start];
+        let empty_line = ["\n\n", "\n\r\n"].into_iter().find(|end| above.ends_with(end)).map_or(0, |end| end.len() - 1);
+        self.without_comments(Edit { span: span.start - empty_line..span.end, replacement: String::new() })
+    }
+
+    fn without_comments(&self, edit: Edit) -> Option<Edit> {
+        new_comment(&self.entry.to_string(), self.item.text()).is_none().then_some(edit)
     }
 
     fn items_of(&self, field: &str) -> impl Iterator<Item = (&str, Location)> + use<'_> {

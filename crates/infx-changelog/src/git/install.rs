@@ -3,9 +3,11 @@
 use std::fs;
 use std::io::ErrorKind;
 
+use infx_config::project;
 use infx_source::{Error, Git, write_atomically};
 
 use super::sides::git_path;
+use super::spellings;
 
 const NAME: &str = "infx-changelog";
 
@@ -27,20 +29,25 @@ pub fn install_merge_driver(git: &Git, path: &str, command: &[&str]) -> Result<(
     git.run(&["config", "--local", &format!("merge.{NAME}.name"), "append-only perf changelog"])?;
     git.run(&["config", "--local", &format!("merge.{NAME}.driver"), &driver])?;
 
-    let prefix = git.run(&["rev-parse", "--show-prefix"])?;
-    let line = format!("{} merge={NAME}", pattern(&format!("{}{path}", String::from_utf8_lossy(&prefix).trim_end())));
+    let prefix = Git::new(project::checkout(git.folder())).run(&["rev-parse", "--show-prefix"])?;
+    let prefix = String::from_utf8_lossy(&prefix);
+    // A merge across the commit that moved the project has the file under its other name.
+    let lines = spellings(path.trim_start_matches("./"))
+        .map(|path| format!("{} merge={NAME}", pattern(&format!("{}{path}", prefix.trim_end()))));
     let file = git_path(git, "info/attributes")?;
     let mut attributes = match fs::read(&file) {
         Err(source) if source.kind() != ErrorKind::NotFound => return Err(Error::Read { path: file, source }),
         read => read.unwrap_or_default(),
     };
-    if String::from_utf8_lossy(&attributes).lines().any(|present| present == line) {
+    let present = String::from_utf8_lossy(&attributes);
+    let missing = Vec::from_iter(lines.into_iter().filter(|line| present.lines().all(|other| other != line)));
+    if missing.is_empty() {
         return Ok(());
     }
     if attributes.last().is_some_and(|&last| last != b'\n') {
         attributes.push(b'\n');
     }
-    attributes.extend(format!("{line}\n").bytes());
+    attributes.extend(format!("{}\n", missing.join("\n")).bytes());
     let folder = file.parent().unwrap_or(git.folder());
     fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
     write_atomically(file, attributes)
@@ -49,7 +56,7 @@ pub fn install_merge_driver(git: &Git, path: &str, command: &[&str]) -> Result<(
 /// The attribute pattern that matches exactly one path below the top level.
 fn pattern(path: &str) -> String {
     let mut glob = String::from("/");
-    for character in path.trim_start_matches("./").chars() {
+    for character in path.chars() {
         glob.extend(matches!(character, '*' | '?' | '[' | '\\').then_some('\\'));
         glob.push(character);
     }

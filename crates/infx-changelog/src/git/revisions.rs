@@ -1,8 +1,9 @@
 //! The commits that a change is read from.
 
-use infx_source::{Checkout, CommitId, Error, Files, Git, GitTree, Objects, Source, WorkTree};
+use infx_config::project;
+use infx_source::{Checkout, CommitId, Error, Files, Git, Objects, Source, WorkTree};
 
-use super::file_at;
+use super::{file_at, objects};
 use crate::Change;
 
 /// The state of a repository to look at.
@@ -22,7 +23,7 @@ impl Head<'_> {
     pub fn files(self, git: &Git) -> Result<Box<dyn Files>, Error> {
         Ok(match self {
             Self::WorkTree => Box::new(Checkout::new(WorkTree::new(git.folder()))),
-            Self::Index => Box::new(GitTree::index(git)?),
+            Self::Index => Box::new(project::staged(git)?),
             Self::Revision(name) => files_at(git, &git.commit(name)?)?,
         })
     }
@@ -69,7 +70,7 @@ impl Revisions {
         let head = Some(head.map_or_else(|| git.commit(head_name), Ok)?).filter(|_| head_ref.is_some());
         let checked_out = Vec::from_iter(ours.into_iter().chain(merged));
         let base = git.merge_base(&base_tip, if head.is_some() { head.as_slice() } else { &checked_out })?;
-        let (objects, names) = (Objects::new(git), [base_ref, head_name].map(str::to_owned));
+        let (objects, names) = (objects(git), [base_ref, head_name].map(str::to_owned));
         Ok(Self { git: git.clone(), objects, names, base_tip, base, head, checked_out, work_tree })
     }
 
@@ -120,5 +121,5 @@ impl Revisions {
 }
 
 fn files_at(git: &Git, commit: &CommitId) -> Result<Box<dyn Files>, Error> {
-    Ok(Box::new(GitTree::revision(git, commit)?))
+    Ok(Box::new(project::at_revision(git, commit)?))
 }

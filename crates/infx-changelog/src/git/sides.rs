@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use infx_source::{CommitId, Error, Git, Objects, Source};
+use infx_source::{CommitId, Error, Git, Source};
 
-use super::{MAIN_REFS, file_at};
+use super::{MAIN_REFS, file_at, objects};
 use crate::Sides;
 
 /// Whose entries come first in a merge, in git's words for the two sides.
@@ -57,7 +57,7 @@ impl Order {
 
 /// The three versions of a conflicted file in the index, or `None` unless both sides of a conflict have it.
 pub fn conflict_sides(git: &Git, path: &str, main_ref: Option<&str>) -> Result<Option<Sides>, Error> {
-    let objects = Objects::new(git);
+    let objects = objects(git);
     let stage = |stage| file_at(&objects, stage, path);
     let (Some(ours), Some(theirs)) = (stage(":2")?, stage(":3")?) else { return Ok(None) };
     let base = stage(":1")?.unwrap_or_else(|| Source::new(path, ""));

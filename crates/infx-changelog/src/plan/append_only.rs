@@ -12,6 +12,14 @@ use crate::{Added, rule};
 
 const FIELD: &str = "append-only";
 
+/// The error for an `append-only` entry that selects video, whose jobs are not points of a curve.
+pub(super) fn of_video(added: &Added) -> Option<Diagnostic> {
+    (added.entry().append_only && added.entry().selects(ScenarioKind::VideoGeneration)).then(|| {
+        Diagnostic::error(rule::APPEND_ONLY, added.field_location(FIELD), "`video-generation` cannot be `append-only`")
+            .with_help("delete `append-only` to run the configs in full")
+    })
+}
+
 /// The errors for what changed outside the keys and scenarios that the entries select.
 pub(super) fn out_of_scope(added: &[Added], base: &Repository, head: &Repository) -> Findings {
     let Some(first) = added.first() else { return Findings::new() };
@@ -93,18 +101,18 @@ fn points(rows: &[Row]) -> impl Iterator<Item = (&Deployment, u32)> {
 /// An error for each key that no longer has a point of the base.
 fn lost_points(added: &Added, base: &[Row], head: &[Row], configs: &Repository) -> Findings {
     let kept: HashSet<_> = points(head).collect();
-    let recipes: HashSet<_> = head.iter().map(|row| &row.deployment).collect();
+    let deployments: HashSet<_> = head.iter().map(|row| &row.deployment).collect();
     let mut reported = HashSet::new();
     let lost = base.iter().filter_map(|row| {
         let conc = row.conc.iter().find(|&&conc| !kept.contains(&(&row.deployment, conc)))?;
         let key = row.key().filter(|&key| reported.insert(key))?;
-        let fate = if recipes.contains(&row.deployment) {
+        let fate = if deployments.contains(&row.deployment) {
             format!("loses concurrency {conc}")
         } else {
             "was changed or removed".to_owned()
         };
         let place = configs.entry(key).map(|config| config.key_place.location());
-        Some(refusal(added, key, place, &format!("the recipe `{}` {fate}", row.deployment.nodes)))
+        Some(refusal(added, key, place, &format!("the deployment `{}` {fate}", row.deployment.nodes)))
     });
     lost.collect()
 }

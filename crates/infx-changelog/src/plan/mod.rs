@@ -2,13 +2,14 @@
 
 mod append_only;
 mod claims;
+mod edited_recipes;
 mod keys;
 
 use std::num::NonZeroU32;
 
-use infx_config::{Edition, Repository, Survey};
+use infx_config::{Edition, Repository, ScenarioKind, Survey};
 use infx_matrix::{ChangelogMetadata, Error, Evals, Plan, PlanEntry, Row, Selection, expand, trim};
-use infx_source::{Diagnostic, Files, Findings, Severity};
+use infx_source::{Diagnostic, Files, Findings, Location, Severity};
 
 use self::claims::{Claims, Group};
 use crate::{Added, Change, Entry, Links, Strictness, rule};
@@ -36,8 +37,14 @@ impl<'a> Configs<'a> {
         self.findings.iter().filter(|found| found.severity == Severity::Error)
     }
 
-    fn broken_keys(self) -> impl Iterator<Item = &'a str> {
-        self.errors().filter_map(|found| found.subject.as_deref())
+    /// The keys, with those of the configs that have mistakes.
+    fn all_keys(self) -> impl Iterator<Item = &'a str> {
+        self.repository.keys().chain(self.errors().filter_map(|found| found.subject.as_deref()))
+    }
+
+    /// Where a whole master file could not be read, any key may be in it.
+    fn knows_keys(self) -> bool {
+        self.errors().all(|found| found.subject.is_some())
     }
 
     fn rows(self, group: &Group<'_>, evals: Evals) -> Result<Vec<Row>, Error> {
@@ -73,7 +80,7 @@ impl<'a> Planner<'a> {
         Self { head, base: None, options: SweepOptions::default() }
     }
 
-    /// Adds the base's configs, which are needed only if the change [is append-only](Change::is_append_only).
+    /// Adds the base's configs, which are needed only if the change [needs them](Change::needs_base).
     #[must_use]
     pub fn with_base(self, base: Configs<'a>) -> Self {
         Self { base: Some(base), ..self }
@@ -92,24 +99,21 @@ impl<'a> Planner<'a> {
         findings.extend(self.head.errors().cloned());
         findings.or_value(())?;
 
-        let repository = self.head.repository;
-        let (mut throughput, evals) = self.rows(change.added())?;
-        if self.options.trim_conc {
-            throughput = trim(throughput, repository.edition());
-        }
-        let entries = change.added().iter().map(|added| recorded(added.entry(), repository.edition())).collect();
-        Ok(Plan::new(throughput, evals, ChangelogMetadata::new(base_ref, head_ref, entries), repository.settings()))
+        self.assemble(change.added(), base_ref, head_ref)
     }
 
     /// The gate: everything that [`Change::check`] finds, and whatever else [`plan`](Self::plan) would refuse.
+    ///
+    /// It also refuses an `append-only` change that edits the recipe of an old point. InferenceX plans those.
     pub fn validate(&self, change: &Change, links: &Links, strictness: Strictness) -> Result<Findings, Error> {
         let mut findings = change.check(links, strictness);
         let mistakes = self.check_entries(change.added());
         if mistakes.is_empty() && self.head.errors().next().is_none() {
-            match self.rows(change.added()) {
-                Err(Error::Source(infx_source::Error::Invalid(found))) => findings.extend(found),
-                other => drop(other?),
-            }
+            findings.extend(match self.assemble(change.added(), "", "") {
+                Ok(_) => self.edited_recipes(change),
+                Err(Error::Source(infx_source::Error::Invalid(found))) => found,
+                Err(error) => return Err(error),
+            });
         }
         findings.extend(mistakes);
         Ok(findings.sorted())
@@ -118,14 +122,13 @@ impl<'a> Planner<'a> {
     /// The errors in entries that show without expanding them: unknown keys, and fields that do not fit the sweep.
     pub fn check_entries(&self, added: &[Added]) -> Findings {
         let append_only = added.iter().find(|added| added.entry().append_only);
-        // Where a whole master file could not be read, any key may be in it.
-        let knows_keys = self.head.errors().all(|found| found.subject.is_some());
         let mut findings = Findings::new();
         for added in added {
-            let patterns = added.patterns().filter(|_| knows_keys);
-            let unmatched = patterns.filter_map(|(pattern, place)| keys::unmatched(pattern, place, self.head));
-            findings.extend(unmatched.take(Findings::LIMIT.saturating_sub(findings.len())));
-            findings.extend(self.flag_conflict(added).into_iter().chain(self.later_field(added)));
+            let patterns = added.patterns().filter(|_| self.head.knows_keys());
+            let mistakes = patterns.filter_map(|(pattern, place)| self.pattern_mistake(added.entry(), pattern, place));
+            findings.extend(mistakes.take(Findings::LIMIT.saturating_sub(findings.len())));
+            findings.extend(self.flag_conflict(added).into_iter().chain(self.later_fields(added)));
+            findings.extend(append_only::of_video(added));
             findings.extend(append_only.filter(|_| !added.entry().append_only).map(|other| {
                 let message = "if one new entry is `append-only`, every new entry must be";
                 Diagnostic::error(rule::APPEND_ONLY, added.field_location("append-only"), message)
@@ -150,6 +153,21 @@ impl<'a> Planner<'a> {
         Ok(rows)
     }
 
+    /// An error for each recipe value that an `append-only` change edits, where old points run on it.
+    pub(crate) fn edited_recipes(&self, change: &Change) -> Findings {
+        let first = change.added().iter().find(|added| added.entry().append_only);
+        let sides = first.zip(self.base).filter(|_| self.head.repository.edition().binds_recipes());
+        sides.map(|(added, base)| edited_recipes::between(added, base, self.head)).unwrap_or_default()
+    }
+
+    fn pattern_mistake(&self, entry: &Entry, pattern: &str, place: Location) -> Option<Diagnostic> {
+        if entry.retired {
+            return keys::not_retired(pattern, place, self.base?, self.head);
+        }
+        keys::unmatched(pattern, place.clone(), self.head)
+            .or_else(|| keys::unselected_video(entry, pattern, place, self.head.repository))
+    }
+
     fn flag_conflict(&self, added: &Added) -> Option<Diagnostic> {
         let flags = [("--all-evals", self.options.all_evals), ("--evals-only", self.options.evals_only)];
         let (flag, _) = flags.into_iter().find(|(_, is_given)| *is_given)?;
@@ -159,13 +177,34 @@ impl<'a> Planner<'a> {
         Some(found.with_help(format!("drop the flag, or the label that sets it, or delete `{field}`")))
     }
 
-    fn later_field(&self, added: &Added) -> Option<Diagnostic> {
+    /// The errors for what only a later edition has.
+    fn later_fields(&self, added: &Added) -> impl Iterator<Item = Diagnostic> {
         let edition = self.head.repository.edition();
-        (added.item.node().get("no-evals").is_some() && !edition.has_no_evals()).then(|| {
-            let message = format!("edition {edition} has no field `no-evals`");
-            Diagnostic::error("unknown-field", added.field_location("no-evals"), message)
-                .with_help("delete it, or set `edition: 2026-09` in infx.yaml")
-        })
+        let fields = [("no-evals", edition.has_no_evals(), "2026-09"), ("retired", edition.has_retired(), "2026-11")];
+        let later =
+            fields.into_iter().filter(|(field, is_known, _)| !is_known && added.item.node().get(field).is_some());
+        let fields = later.map(move |(field, _, since)| {
+            let message = format!("edition {edition} has no field `{field}`");
+            Diagnostic::error("unknown-field", added.field_location(field), message)
+                .with_help(format!("delete it, or set `edition: {since}` in infx.yaml"))
+        });
+        let video = (added.entry().selects(ScenarioKind::VideoGeneration) && !edition.has_video()).then(|| {
+            let message = format!("edition {edition} has no scenario `video-generation`");
+            Diagnostic::error("invalid-value", added.field_location("scenario-type"), message)
+                .with_help("use `fixed-seq-len` or `agentic-coding`")
+        });
+        fields.chain(video)
+    }
+
+    fn assemble(&self, added: &[Added], base_ref: &str, head_ref: &str) -> Result<Plan, Error> {
+        let (repository, edition) = (self.head.repository, self.head.repository.edition());
+        if self.base.is_none() && added.iter().any(|added| added.entry().retired) {
+            return Err(Error::Inconsistent("`retired` needs the base's configs".to_owned()));
+        }
+        let (throughput, evals) = self.rows(added)?;
+        let throughput = if self.options.trim_conc { trim(throughput, edition) } else { throughput };
+        let entries = added.iter().map(|added| recorded(added.entry(), edition)).collect();
+        Ok(Plan::assemble(throughput, evals, ChangelogMetadata::new(base_ref, head_ref, entries), repository)?)
     }
 
     /// The throughput rows and the eval rows.
@@ -237,6 +276,7 @@ fn recorded(entry: &Entry, edition: Edition) -> PlanEntry {
     recorded.all_evals = entry.all_evals;
     recorded.append_only = entry.append_only;
     recorded.no_evals = edition.has_no_evals().then_some(entry.no_evals);
+    recorded.retired = edition.has_retired().then_some(entry.retired);
     recorded.eval_min_prefill_ep = entry.eval_min_prefill_ep.map(NonZeroU32::get);
     recorded
 }

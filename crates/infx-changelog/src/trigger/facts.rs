@@ -1,8 +1,10 @@
 //! What the policy needs that a payload does not say.
 
+use infx_config::project;
 use infx_source::{CommitId, Error, Git};
 
 use super::Event;
+use crate::git::spellings;
 
 /// Facts about an event's commits. `None` stands for one that could not be found out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,7 +27,10 @@ impl Facts {
             [event.base_ref(), base_sha].iter().flatten().filter_map(|name| find(name)).collect();
         let touches = |head: &CommitId| bases.iter().find_map(|base| differs(git, base, head, changelog).ok());
         Self {
-            touches_changelog: head.as_ref().and_then(touches).or_else(|| event.lists(changelog)),
+            touches_changelog: head
+                .as_ref()
+                .and_then(touches)
+                .or_else(|| spellings(changelog).iter().map(|path| event.lists(path)).max()?),
             head_message: (head.and_then(|head| message(git, &head).ok()))
                 .or_else(|| event.head_commit.as_ref()?.message.clone()),
         }
@@ -33,8 +38,12 @@ impl Facts {
 }
 
 fn differs(git: &Git, base: &CommitId, head: &CommitId, path: &str) -> Result<bool, Error> {
-    let content = |commit: &CommitId| git.ask(&["rev-parse", "--verify", "--quiet", &format!("{commit}:./{path}")]);
-    Ok(content(&git.merge_base(base, std::slice::from_ref(head))?)? != content(head)?)
+    let base = git.merge_base(base, std::slice::from_ref(head))?;
+    let top = Git::new(project::checkout(git.folder()));
+    let id = |commit, path: &str| top.ask(&["rev-parse", "--verify", "--quiet", &format!("{commit}:./{path}")]);
+    let [nested, plain] = spellings(path);
+    let content = |commit| id(commit, &nested)?.map_or_else(|| id(commit, &plain), |found| Ok(Some(found)));
+    Ok(content(&base)? != content(head)?)
 }
 
 fn message(git: &Git, commit: &CommitId) -> Result<String, Error> {

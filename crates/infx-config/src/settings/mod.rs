@@ -52,6 +52,8 @@ pub struct Settings {
     pub fields: DeclaredFields,
     #[serde(skip)]
     has_own_vendor_evals: bool,
+    #[serde(skip)]
+    names_repository: bool,
 }
 
 /// What runs an eval.
@@ -91,6 +93,7 @@ impl Default for Settings {
             recipes: RecipeSettings::default(),
             fields: DeclaredFields::default(),
             has_own_vendor_evals: false,
+            names_repository: false,
         }
     }
 }
@@ -152,7 +155,13 @@ impl Settings {
         }
         root.get("fields").into_iter().for_each(|section| fields::check(section, &mut findings));
         findings.or_value(())?;
-        Ok(Self { has_own_vendor_evals: root.get("vendor-evals").is_some(), ..root.deserialize()? })
+        let [has_own_vendor_evals, names_repository] = ["vendor-evals", "repository"].map(|it| root.get(it).is_some());
+        Ok(Self { has_own_vendor_evals, names_repository, ..root.deserialize()? })
+    }
+
+    /// Whether [`repository`](Self::repository) comes from the file, and is not the default.
+    pub fn names_repository(&self) -> bool {
+        self.names_repository
     }
 
     /// Fills in the defaults that depend on the edition.

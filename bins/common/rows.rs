@@ -1,12 +1,25 @@
-//! The matrix for people: a line for each deployment under its config key, then totals by runner.
+//! Rows for people: a line for each deployment under its config key, then totals by runner.
 
 use comfy_table::{CellAlignment, Table};
 use infx_config::{Settings, SpecDecoding};
-use infx_matrix::{Load, Row, Usage, usage_by_runner};
-use infx_tools::output;
+use infx_matrix::{Load, Plan, Row, Usage, usage_by_runner};
 
-pub(crate) fn render(rows: &[Row], settings: &Settings) -> String {
+use crate::output;
+
+/// The table of a matrix.
+pub fn matrix_table(rows: &[Row], settings: &Settings) -> String {
     format!("{}\n\n{}\n", by_key(rows, settings).trim_fmt(), by_runner(rows).trim_fmt())
+}
+
+/// The tables of a plan: its throughput jobs, its eval jobs, and the totals of both.
+pub fn plan_table(plan: &Plan, settings: &Settings) -> String {
+    let parts = [("Throughput", Vec::from_iter(plan.throughput_rows())), ("Evals only", plan.eval_rows().collect())];
+    let parts = parts.into_iter().filter(|(_, rows)| !rows.is_empty()).map(|(title, mut rows)| {
+        // A plan's buckets split a key's rows.
+        rows.sort_by_key(|&row| row.origin.as_ref().map(|origin| (&origin.key, origin.index)));
+        format!("{title}\n{}\n\n", by_key(&Vec::from_iter(rows.into_iter().cloned()), settings).trim_fmt())
+    });
+    format!("{}{}\n", parts.collect::<String>(), by_runner(&Vec::from_iter(plan.rows().cloned())).trim_fmt())
 }
 
 fn by_key(rows: &[Row], settings: &Settings) -> Table {
