@@ -3,12 +3,13 @@
 use std::fmt::{self, Write};
 
 use anyhow::{Context, bail};
+use infx_changelog::git::file_before_branch;
 use infx_check::bump::{Bump, ChoiceError, Plan};
 use infx_config::image::{Image, VersionReq};
 use infx_config::{Edition, LoadOptions, Repository};
 use infx_matrix::diff::Diff;
 use infx_source::suggest::counted;
-use infx_source::{Checkout, WorkTree};
+use infx_source::{Checkout, Git, WorkTree};
 use infx_tools::diff::DiffFormat;
 use infx_tools::tags::{self, TagArgs};
 use infx_tools::{Outcome, edit, findings, output};
@@ -68,6 +69,8 @@ impl BumpImages {
             chosen => chosen?,
         }
         self.description.iter().for_each(|line| bump.describe(line));
+        let changelog = &repository.settings().paths.changelog;
+        file_before_branch(&Git::new(tree.root()), changelog)?.into_iter().for_each(|history| bump.on_branch(history));
 
         let Some(plan) = bump.plan()? else {
             self.format.print(&Diff::default())?;
@@ -81,7 +84,7 @@ impl BumpImages {
         if let Some(lock) = lock {
             edit::write(plan.changes(), &lock).context("nothing was changed")?;
         }
-        self.report(&plan, &repository.settings().paths.changelog)?;
+        self.report(&plan, changelog)?;
         Ok(Outcome::Passed)
     }
 
@@ -122,6 +125,8 @@ fn write_edits(out: &mut impl Write, plan: &Plan, changelog: &str) -> fmt::Resul
     for edit in &plan.replacements {
         writeln!(out, "{}:{}: {} -> {}", edit.place.file(), edit.place.line(), edit.from, edit.to)?;
     }
-    writeln!(out, "{changelog}: new entry")?;
-    plan.entry.to_string().lines().try_for_each(|line| writeln!(out, "  {line}"))
+    plan.entries.iter().try_for_each(|(action, entry)| {
+        writeln!(out, "{changelog}: {action}")?;
+        entry.to_string().lines().try_for_each(|line| writeln!(out, "  {line}"))
+    })
 }

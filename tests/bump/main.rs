@@ -1,10 +1,13 @@
 //! `infx-config bump` and `infx-matrix diff`, through the binaries.
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
+mod again;
 mod diff;
 mod edits;
 mod interference;
 mod latest;
+mod november;
+mod outdated;
 #[cfg(feature = "registry")]
 mod real_registry;
 mod recipes;

@@ -133,7 +133,8 @@ impl Selection {
     }
 
     /// The entries that `keys` names, each once, in the order of the arguments.
-    pub(crate) fn entries<'a>(&self, repository: &'a Repository) -> Result<Vec<&'a Entry>, Error> {
+    /// The entries that [`keys`](Self::keys) names, each once. No other filter applies.
+    pub fn entries<'a>(&self, repository: &'a Repository) -> Result<Vec<&'a Entry>, Error> {
         let Some(keys) = &self.keys else { return Ok(repository.entries().iter().collect()) };
         let mut entries = IndexMap::new();
         for key in keys {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use infx_config::image::{LookupError, Reference, TagList, TagSource};
 use infx_http::{Method, StatusCode, Url};
@@ -124,7 +125,7 @@ impl TagSource for Client {
 }
 
 fn failed(error: Error) -> LookupError {
-    LookupError::Source(error.into())
+    LookupError::Source(Arc::new(error))
 }
 
 fn registry_url(host: &str) -> Result<Url, Error> {

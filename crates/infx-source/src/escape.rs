@@ -41,3 +41,11 @@ pub fn markdown(text: &str) -> String {
     }
     safe
 }
+
+/// `text` as a code span of GitHub's Markdown, which is safe in a table's cell.
+pub fn code(text: &str) -> String {
+    if text.is_empty() || text.contains(['`', '\\']) {
+        return format!("<code>{}</code>", markdown(text));
+    }
+    format!("`{}`", plain(text).replace('|', "\\|"))
+}

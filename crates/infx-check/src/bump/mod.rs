@@ -31,6 +31,7 @@
 
 mod choose;
 mod entry;
+mod outdated;
 mod slots;
 mod warnings;
 
@@ -38,10 +39,12 @@ use indexmap::IndexMap;
 use infx_config::image::Image;
 use infx_config::{Entry, LoadOptions, Repository};
 use infx_matrix::diff::{self, Diff};
-use infx_matrix::{Error, Evals, Selection};
+use infx_matrix::{Error, Selection};
 use infx_source::{Changes, Edit, EditLock, Files, Findings, Location, Overlay, Source, WorkTree};
 
 pub use choose::ChoiceError;
+pub use entry::EntryAction;
+pub use outdated::{Freshness, KeyImage, outdated};
 use slots::{Recipes, Slot};
 
 /// The name and summary of each finding of a bump.
@@ -66,6 +69,7 @@ pub struct Bump<'a> {
     files: &'a dyn Files,
     targets: IndexMap<&'a str, Target<'a>>,
     description: Vec<String>,
+    history: Option<Source>,
 }
 
 #[derive(Debug)]
@@ -80,8 +84,10 @@ struct Target<'a> {
 pub struct Plan {
     /// The images to replace, by key: the entry's, then its recipes'.
     pub replacements: Vec<Replacement>,
-    /// The entry to append to the changelog.
+    /// The entry to append to the changelog. After [`Bump::on_branch`], the last of `entries`.
     pub entry: infx_changelog::Entry,
+    /// Each entry that is appended, updated or removed.
+    pub entries: Vec<(EntryAction, infx_changelog::Entry)>,
     /// What this does to the matrix.
     pub diff: Diff,
     /// What deserves a look: an older tag, another line, what could not be changed.
@@ -105,15 +111,12 @@ pub struct Replacement {
 impl<'a> Bump<'a> {
     /// A bump of no key yet. `repository` was loaded from `files`.
     pub fn new(repository: &'a Repository, files: &'a dyn Files) -> Self {
-        Self { repository, files, targets: IndexMap::new(), description: Vec::new() }
+        Self { repository, files, targets: IndexMap::new(), description: Vec::new(), history: None }
     }
 
     /// The entries that these keys or patterns name, each once.
     pub fn select(&self, keys: &[String]) -> Result<Vec<&'a Entry>, Error> {
-        let mut rows =
-            infx_matrix::expand(self.repository, self.files, &Selection::keys(keys).with_evals(Evals::None))?.rows;
-        rows.dedup_by(|next, previous| next.key() == previous.key());
-        Ok(rows.iter().filter_map(|row| self.repository.entry(row.key()?)).collect())
+        Selection::keys(keys).entries(self.repository)
     }
 
     /// Gives an entry of the repository a new image.
@@ -126,6 +129,13 @@ impl<'a> Bump<'a> {
         self.description.push(line.into());
     }
 
+    /// Gives the changelog [as it was before this branch](infx_changelog::git::file_before_branch).
+    ///
+    /// A key that the branch has bumped already then has that entry updated, and gets no second one.
+    pub fn on_branch(&mut self, history: Source) {
+        self.history = Some(history);
+    }
+
     /// Works out every edit; `None` if all the images are in place already.
     ///
     /// An image that another key also runs on, through a recipe or a YAML alias, is an error with both places.
@@ -135,18 +145,21 @@ impl<'a> Bump<'a> {
         if changing.is_empty() {
             return Ok(None);
         }
-        let entry = entry::draft(&changing, &self.description);
         let slots = slots::distinct(&changing);
         let mut changes = edited(&slots);
         let path = &self.repository.settings().paths.changelog;
         let changelog = self.files.optional_source(path)?.unwrap_or_else(|| Source::new(path, ""));
-        changes.replace(&changelog, entry::appended(&entry, &changelog)?);
+        let (text, entries) =
+            entry::record(&changing, &self.description, self.repository, &changelog, self.history.as_ref())?;
+        let Some((_, entry)) = entries.last().cloned() else { return Ok(None) };
+        changes.replace(&changelog, text);
 
         let diff = self.diff_to(&Overlay::new(self.files, &changes))?;
-        let changed = self.targets.values().filter(|target| entry.config_keys.contains(&target.entry.key));
+        let changed =
+            self.targets.values().filter(|target| changing.iter().any(|slot| slot.entry.key == target.entry.key));
         let warnings = changed.flat_map(|target| warnings::of(target, &recipes, &changing)).collect();
         let replacements = slots.into_iter().map(Slot::replacement).collect();
-        Ok(Some(Plan { replacements, entry, diff, warnings, changes, changelog: path.clone() }))
+        Ok(Some(Plan { replacements, entry, entries, diff, warnings, changes, changelog: path.clone() }))
     }
 
     fn diff_to(&self, files: &dyn Files) -> Result<Diff, Error> {
@@ -155,14 +168,20 @@ impl<'a> Bump<'a> {
     }
 
     fn changing_slots<'r>(&'r self, recipes: &'r Recipes<'r>) -> Result<Vec<Slot<'r>>, Findings> {
+        let mut slots = self.all_slots(recipes)?;
+        slots::conflicts(&slots).or_value(())?;
+        slots.retain(Slot::changes);
+        Ok(slots)
+    }
+
+    /// The slots of the keys that move, and then those of the keys that must stay.
+    fn all_slots<'r>(&'r self, recipes: &'r Recipes<'r>) -> Result<Vec<Slot<'r>>, Findings> {
         let mut slots = Vec::new();
         for target in self.targets.values() {
             slots.extend(slots::moved_to(&target.image, target.entry, recipes)?);
         }
         let others = self.repository.entries().iter().filter(|entry| !self.targets.contains_key(entry.key.as_str()));
         slots.extend(others.flat_map(|entry| slots::kept(entry, recipes)));
-        slots::conflicts(&slots).or_value(())?;
-        slots.retain(Slot::changes);
         Ok(slots)
     }
 }

@@ -54,6 +54,8 @@ impl Slot<'_> {
 pub(super) struct Recipes<'a> {
     paths: &'a Paths,
     by_path: HashMap<String, Recipe>,
+    /// Whether binding writes the key's image into them, so that they name none.
+    pub are_bound: bool,
 }
 
 impl<'a> Recipes<'a> {
@@ -68,11 +70,12 @@ impl<'a> Recipes<'a> {
             if let Whereabouts::Here(path) = reference.locate(files, paths)
                 && !by_path.contains_key(&path)
             {
-                let recipe = Recipe::parse(files.source(&path)?)?;
+                let loaded = repository.recipes().get(&path).cloned();
+                let recipe = loaded.map_or_else(|| Ok::<_, Error>(Recipe::parse(files.source(&path)?)?), Ok)?;
                 by_path.insert(path, recipe);
             }
         }
-        Ok(Self { paths, by_path })
+        Ok(Self { paths, by_path, are_bound: repository.edition().binds_recipes() })
     }
 
     pub(super) fn get(&self, reference: RecipeRef<'_>) -> Option<&Recipe> {
@@ -82,10 +85,7 @@ impl<'a> Recipes<'a> {
 
 /// Every recipe that an entry's arms name.
 pub(super) fn references(entry: &Entry) -> impl Iterator<Item = (&Arm, RecipeRef<'_>)> {
-    entry.arms().flat_map(|(_, arm)| {
-        let settings = arm.topology.workers().into_iter().filter_map(|(_, worker)| worker.additional_settings.given());
-        settings.flatten().filter_map(move |setting| Some((arm, RecipeRef::from_setting(setting)?)))
-    })
+    entry.arms().flat_map(|(_, arm)| arm.recipes.iter().map(move |named| (arm, named.reference())))
 }
 
 /// The slots of a key that gets a new image.
@@ -96,7 +96,7 @@ pub(super) fn moved_to<'a>(
 ) -> Result<Vec<Slot<'a>>, Findings> {
     let slot = |arm, node: Node<'a>| Slot { entry, node, arm, wanted: spelled_for(image, node.text()) };
     let mut slots = Vec::from_iter(entry.place.node().get("image").map(|node| slot(None, node)));
-    for (arm, reference) in references(entry) {
+    for (arm, reference) in references(entry).filter(|_| !recipes.are_bound) {
         let Some(recipe) = recipes.get(reference) else { continue };
         let variants = recipe.select(reference.selector()).map_err(|error| {
             let found = Diagnostic::error("recipe-missing", arm.place.location(), format!("`{reference}`: {error}"));
@@ -112,7 +112,7 @@ pub(super) fn moved_to<'a>(
 pub(super) fn kept<'a>(entry: &'a Entry, recipes: &'a Recipes<'_>) -> Vec<Slot<'a>> {
     let slot = |arm, node: Node<'a>| Slot { entry, node, arm, wanted: node.text().to_owned() };
     let mut slots = Vec::from_iter(entry.place.node().get("image").map(|node| slot(None, node)));
-    for (arm, reference) in references(entry) {
+    for (arm, reference) in references(entry).filter(|_| !recipes.are_bound) {
         let Some(recipe) = recipes.get(reference) else { continue };
         // A mistyped selector could have meant any variant.
         let variants = recipe.select(reference.selector()).or_else(|_| recipe.select(None)).unwrap_or_default();
@@ -147,15 +147,20 @@ pub(super) fn distinct<'s, 'a>(slots: &'s [Slot<'a>]) -> Vec<&'s Slot<'a>> {
 
 /// One error for each pair of keys that need different images in one place.
 pub(super) fn conflicts(slots: &[Slot<'_>]) -> Findings {
+    clashes(slots).map(|(ours, other)| conflict(ours, other)).collect()
+}
+
+/// For each such pair, a slot that changes, and the other key's slot in the same place.
+pub(super) fn clashes<'s, 'a>(slots: &'s [Slot<'a>]) -> impl Iterator<Item = (&'s Slot<'a>, &'s Slot<'a>)> {
     let changing: HashMap<_, _> =
         slots.iter().rev().filter(|slot| slot.changes()).map(|slot| (slot.position(), slot)).collect();
     let mut pairs = IndexMap::new();
     for other in slots {
         if let Some(&ours) = changing.get(&other.position()).filter(|ours| ours.wanted != other.wanted) {
-            pairs.entry((&ours.entry.key, &other.entry.key)).or_insert_with(|| conflict(ours, other));
+            pairs.entry((&ours.entry.key, &other.entry.key)).or_insert((ours, other));
         }
     }
-    pairs.into_values().collect()
+    pairs.into_values()
 }
 
 fn conflict(ours: &Slot<'_>, other: &Slot<'_>) -> Diagnostic {

@@ -19,7 +19,7 @@ pub(super) fn of(target: &Target<'_>, recipes: &Recipes<'_>, changing: &[Slot<'_
         old.as_ref().and_then(|old| direction(target, old)),
         mutable(target),
         unread_recipes(target, recipes),
-        recipe_without_container(target, recipes),
+        recipe_without_container(target, recipes).filter(|_| !recipes.are_bound),
         old.as_ref().and_then(Image::tag).and_then(|old| leftovers(target, old, recipes, changing)),
     ];
     found.into_iter().flatten().map(|warning| warning.with_subject(&target.entry.key)).collect()
@@ -61,7 +61,7 @@ fn unread_recipes(target: &Target<'_>, recipes: &Recipes<'_>) -> Option<Diagnost
     )
 }
 
-/// A misspelt `container` would otherwise keep the old image in silence. llm-d's recipes, which go by a bare file
+/// A misspelt `container` would otherwise keep the old image unnoticed. llm-d's recipes, which go by a bare file
 /// name, never have one.
 fn recipe_without_container(target: &Target<'_>, recipes: &Recipes<'_>) -> Option<Diagnostic> {
     references(target.entry).filter(|(_, reference)| reference.file().contains('/')).find_map(|(_, reference)| {

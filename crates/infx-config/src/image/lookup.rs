@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fmt;
+use std::sync::Arc;
 
 use semver::VersionReq;
 
@@ -25,7 +25,7 @@ pub trait TagSource: fmt::Debug {
 }
 
 /// Why a look-up has no answer.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LookupError {
     /// The image has no tag to look for, or to start from.
@@ -39,7 +39,7 @@ pub enum LookupError {
     Malformed(#[from] ImageError),
     /// The source could not be asked.
     #[error(transparent)]
-    Source(Box<dyn std::error::Error + Send + Sync>),
+    Source(Arc<dyn std::error::Error + Send + Sync>),
 }
 
 /// The newest image of a line.
@@ -54,11 +54,14 @@ pub struct Newest {
     pub loses_pin: bool,
 }
 
+/// A failure is kept too, so that a registry that is down is waited for only once.
+type Listed = Result<TagList, LookupError>;
+
 /// A [`TagSource`] that is asked once for each repository: many keys share one, and a list may take many requests.
 #[derive(Debug)]
 pub struct Tags {
     source: Box<dyn TagSource>,
-    listed: RefCell<HashMap<(String, String), TagList>>,
+    listed: RefCell<HashMap<(String, String), Listed>>,
 }
 
 impl Tags {
@@ -74,10 +77,8 @@ impl Tags {
 
     /// Every tag of the image's repository.
     pub fn list(&self, image: &Reference) -> Result<TagList, LookupError> {
-        match self.listed.borrow_mut().entry((image.registry().to_owned(), image.repository().to_owned())) {
-            Entry::Occupied(known) => Ok(known.get().clone()),
-            Entry::Vacant(unknown) => Ok(unknown.insert(self.source.list(image)?).clone()),
-        }
+        let repository = (image.registry().to_owned(), image.repository().to_owned());
+        self.listed.borrow_mut().entry(repository).or_insert_with(|| self.source.list(image)).clone()
     }
 
     /// Whether the image is there. A file can vouch for a tag only.

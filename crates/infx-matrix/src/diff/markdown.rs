@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use infx_source::escape::{self, plain};
+use infx_source::escape::{self, code};
 
 use super::{Diff, FieldValue, RunnerDiff};
 
@@ -49,12 +49,4 @@ fn header(out: &mut impl Write, names: &[&str]) -> fmt::Result {
 
 fn row(out: &mut impl Write, cells: &[String]) -> fmt::Result {
     writeln!(out, "| {} |", cells.join(" | "))
-}
-
-/// A code span that is safe in a table's cell.
-fn code(text: &str) -> String {
-    if text.is_empty() || text.contains(['`', '\\']) {
-        return format!("<code>{}</code>", escape::markdown(text));
-    }
-    format!("`{}`", plain(text).replace('|', "\\|"))
 }
