@@ -1,6 +1,7 @@
 //! `env`: the variables of one job.
 
 use infx_launch::job::Job;
+use infx_tools::root::RootArgs;
 use infx_tools::{Outcome, output};
 use serde::Serializer;
 
@@ -33,7 +34,7 @@ enum Format {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
-    let job = args.job.job()?;
+    let job = args.job.job_on(None, &RootArgs::default().work_tree()?)?;
     match args.format {
         Format::Json => output::print_json_pretty(&Variables(&job))?,
         Format::Shell => output::print(job.to_shell())?,

@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use infx_launch::job::{Dispatch, Job, Lane};
 use infx_matrix::Row;
+use infx_source::WorkTree;
 use infx_source::suggest::counted;
 use infx_tools::input;
+
+use crate::fleet_args::host;
 
 const RUNNER_NAME: &str = "RUNNER_NAME";
 
@@ -50,12 +53,8 @@ enum LaneName {
 }
 
 impl JobArgs {
-    pub(crate) fn job(&self) -> anyhow::Result<Job> {
-        self.job_on(None)
-    }
-
     /// The job. A row for which no runner is named goes to the first one of `fleet`.
-    pub(crate) fn job_on(&self, fleet: Option<&str>) -> anyhow::Result<Job> {
+    pub(crate) fn job_on(&self, fleet: Option<&str>, tree: &WorkTree) -> anyhow::Result<Job> {
         let Some(file) = &self.row else {
             let inherited =
                 std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
@@ -65,7 +64,7 @@ impl JobArgs {
         let runner_name = self.runner_name.clone().or(std::env::var(RUNNER_NAME).ok()).filter(|name| !name.is_empty());
         let runner_name = runner_name.or(fleet.map(|fleet| format!("{fleet}_0")));
         let runner_name = runner_name.context("a row needs the runner that takes it: pass --runner-name NAME")?;
-        let row = read_row(file, self.index)?;
+        let row = read_row(file, self.index, tree)?;
         Job::from_row(&row, &runner_name, &self.dispatch()).with_context(|| format!("in {}", file.display()))
     }
 
@@ -85,17 +84,14 @@ impl JobArgs {
     }
 }
 
-/// The rows in a file that holds one row, a matrix or a sweep's plan.
-pub(crate) fn read_rows(file: &Path) -> anyhow::Result<Vec<Row>> {
-    let source = input::source(file)?;
-    let top = infx_source::json::read::<serde_json::Map<_, _>>(&source);
-    let is_one_row = top.is_ok_and(|top| !top.contains_key("single_node") && !top.contains_key("multi_node"));
-    Ok(if is_one_row { vec![infx_source::json::read(&source)?] } else { infx_matrix::read_rows(&source)? })
+/// The rows in a file that holds one row, a matrix, a sweep's plan or a nightly's legs.
+pub(crate) fn read_rows(file: &Path, tree: &WorkTree) -> anyhow::Result<Vec<Row>> {
+    Ok(infx_launch::sglang::read_rows(&input::source(file)?, tree, &host())?)
 }
 
 /// The row at `index` of such a file, or its only one.
-pub(crate) fn read_row(file: &Path, index: Option<usize>) -> anyhow::Result<Row> {
-    let mut rows = read_rows(file)?;
+pub(crate) fn read_row(file: &Path, index: Option<usize>, tree: &WorkTree) -> anyhow::Result<Row> {
+    let mut rows = read_rows(file, tree)?;
     let held = format!("{} holds {}", file.display(), counted(rows.len(), "row"));
     match (index, rows.len()) {
         (None, 1) => Ok(rows.swap_remove(0)),

@@ -18,7 +18,7 @@ pub(crate) struct JudgeArgs {
     /// Earlier results: a sweep's folder, any folder of results, or a file
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
-    /// How far below the baseline throughput must fall for a sweep to run the job again, or any main metric for an image to be bad
+    /// How far below the baseline throughput must fall for a sweep to run the job again, or any main metric for a candidate to be bad
     #[arg(long, value_name = "PERCENT", default_value = "10", value_parser = percent)]
     far_below: f64,
     /// Throughput's run-to-run standard deviation

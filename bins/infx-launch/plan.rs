@@ -57,7 +57,7 @@ impl LaunchArgs {
 
     pub(crate) fn plan(&self, tree: &WorkTree, host: &Host) -> anyhow::Result<Plan> {
         let named = self.fleet.names_a_fleet().then(|| self.fleet.profile(tree, "")).transpose()?;
-        let job = self.job.job_on(named.as_ref().map(Profile::name))?;
+        let job = self.job.job_on(named.as_ref().map(Profile::name), tree)?;
         let profile = named.map_or_else(|| self.fleet.profile(tree, job.fleet()), Ok)?;
         let results = self.results_folder(tree)?;
         let mut request = Request::new(&job, &profile, host, tree.root())

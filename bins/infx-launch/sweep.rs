@@ -21,7 +21,7 @@ Examples:
   infx-changelog plan --base-ref main | infx-launch sweep - --out ../new --jobs 4 --baseline ../old
   infx-launch sweep matrix.json --dry-run")]
 pub(crate) struct Args {
-    /// A plan or a matrix as JSON, or - for standard input
+    /// A plan, a matrix or the output of `legs` as JSON, or - for standard input
     input: PathBuf,
     /// The folder for runs, results and the report
     #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
@@ -64,7 +64,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tree = args.fleet.workspace.work_tree()?;
-    let mut rows = crate::job_args::read_rows(&args.input)?;
+    let mut rows = crate::job_args::read_rows(&args.input, &tree)?;
     rows.retain(|row| !args.no_evals || !row.is_eval_only());
     ensure!(!rows.is_empty(), "there are no jobs in {}", args.input.display());
 

@@ -9,9 +9,11 @@ mod support;
 
 mod bisect;
 mod cleanup;
+mod commits;
 mod demo;
 mod desk;
 mod judging;
+mod legs;
 mod order;
 mod real;
 mod resume;

@@ -97,7 +97,7 @@ impl Fleets<'_> {
                 let fleet = fleet_of(runner_name);
                 let (plan, refusal) = match profiles.iter().find(|profile| profile.serves(fleet)) {
                     Some(profile) => plan(row, runner_name, profile)
-                        .map_or_else(|error| (None, Some(one_line(&error))), |plan| (Some(plan), None)),
+                        .map_or_else(|error| (None, Some(error.in_one_line())), |plan| (Some(plan), None)),
                     None => (None, Some("it has no profile".to_owned())),
                 };
                 let (key, plan) = (row.key(), plan.as_ref());
@@ -127,15 +127,5 @@ fn one_runner_a_fleet<'a>(runners: &'a Runners, label: &'a str) -> Vec<&'a str> 
         vec![label.strip_prefix("cluster:").unwrap_or(label)]
     } else {
         longest.into_values().collect()
-    }
-}
-
-fn one_line(error: &PlanError) -> String {
-    match error {
-        PlanError::Invalid(findings) => {
-            let causes = findings.iter().map(|finding| format!("{} ({})", finding.message, finding.location));
-            causes.collect::<Vec<_>>().join("; ")
-        }
-        error => error.to_string(),
     }
 }

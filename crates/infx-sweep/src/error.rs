@@ -51,6 +51,10 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Dropped { path: PathBuf, job: String },
+    /// The commit named `good` is not in the history of the one named `bad`.
+    #[error("the good commit `{good}` does not come before the bad commit `{bad}`")]
+    #[non_exhaustive]
+    NotAnAncestor { good: String, bad: String },
     /// What was asked for cannot be done.
     #[error("{0}")]
     Refused(String),

@@ -37,6 +37,8 @@ fn rows_of(run: &Run, launcher: &Launcher) -> Vec<Record> {
     // An eval that left no metadata does not say which point it belongs to.
     rows.retain(|row| !row.hardware.is_empty());
     for row in &mut rows {
+        // Two legs may differ in nothing but their recipes.
+        run.leg.iter().for_each(|leg| row.point = format!("{leg}: {}", row.point));
         row.time.clone_from(&time);
         row.run.clone_from(&run.record.id);
         row.machines = run.record.nodes().to_vec();

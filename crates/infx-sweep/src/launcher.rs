@@ -62,6 +62,8 @@ pub(crate) struct Launch<'a> {
     pub avoid: &'a [String],
     /// Why the row's image must be used, whatever the profile or recipe would choose.
     pub image_reason: Option<&'a str>,
+    /// Another workspace than the launcher's, and its commit.
+    pub checkout: Option<(&'a Path, &'a str)>,
 }
 
 impl Launch<'_> {
@@ -128,8 +130,8 @@ impl Launcher {
 
     pub(crate) fn plan(&self, launch: &Launch<'_>) -> Result<Plan, Error> {
         let job = launch.job().map_err(|error| launch.refused(error))?;
-        let mut request =
-            Request::new(&job, launch.task.profile, &self.host, &self.workspace).results_in(&launch.folder);
+        let workspace = launch.checkout.map_or(&*self.workspace, |(workspace, _)| workspace);
+        let mut request = Request::new(&job, launch.task.profile, &self.host, workspace).results_in(&launch.folder);
         if !launch.avoid.is_empty() {
             request = request.avoid(launch.avoid.iter().cloned(), "an earlier run of this point is in doubt");
         }
@@ -193,7 +195,8 @@ impl Launcher {
         }
         let folder = &launch.folder;
         rename_earlier_run(folder)?;
-        let start = || fs::create_dir_all(folder).and_then(|()| fs::write(commit_file_of(folder), &self.commit));
+        let commit = launch.checkout.map_or(&*self.commit, |(_, commit)| commit);
+        let start = || fs::create_dir_all(folder).and_then(|()| fs::write(commit_file_of(folder), commit));
         start().map_err(Error::writing(folder))?;
         let log_path = log_of(folder);
         let mut log = File::options().create(true).append(true).open(&log_path).map_err(Error::writing(&log_path))?;

@@ -1,4 +1,4 @@
-//! Runs many benchmark jobs: a whole [`Sweep`], or a [`Bisection`] over images.
+//! Runs many benchmark jobs: a whole [`Sweep`], or a [`Bisection`] over images or commits.
 //!
 //! Both keep all their state in one folder, as the run records of [`infx_launch`]. Killed at any
 //! moment and started again, they repeat no finished job and lose none.
@@ -41,7 +41,7 @@ mod placement;
 mod run;
 mod sweep;
 
-pub use bisect::{Bisection, Candidate, Conclusion, Quality};
+pub use bisect::{Bisection, Blame, Candidate, Conclusion, Pair, Quality};
 pub use error::Error;
 pub use launcher::{Launcher, Task};
 pub use placement::{Placement, fleets_for, is_for_fleet};

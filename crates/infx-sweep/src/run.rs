@@ -37,6 +37,8 @@ pub struct Run {
     /// Each main metric that has regressed by more than that, with its change in percent.
     pub(crate) far_worse: Vec<(Metric, f64)>,
     pub(crate) lacks_its_eval: bool,
+    /// The name of the SGLang leg that it ran, if it ran one.
+    pub(crate) leg: Option<String>,
     /// The files that `results` came from.
     pub(crate) files: Vec<PathBuf>,
 }
@@ -74,6 +76,7 @@ impl Run {
             is_far_below: false,
             far_worse: Vec::new(),
             lacks_its_eval: false,
+            leg: job.leg().map(str::to_owned),
             files: Vec::new(),
         };
         let checked = plan.check_results(folder);
@@ -107,6 +110,11 @@ impl Run {
         let errors = self.judgement.findings.iter().filter(|found| found.severity == Severity::Error);
         let findings = errors.map(|found| found.message.clone());
         self.judgement.has_failures().then(|| checks.chain(findings).collect::<Vec<_>>().join("; "))
+    }
+
+    /// The score of the driver's own accuracy gate, if it has one.
+    pub(crate) fn accuracy(&self) -> Option<&str> {
+        self.record.notes.get("accuracy").map(String::as_str)
     }
 
     /// The sum over its points, to tell the better of two runs of one job.

@@ -1,5 +1,7 @@
 //! A job from variables that are already set.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 
 use super::{Expected, Job, JobError, Targets, names, result_name};
@@ -17,6 +19,17 @@ impl Job {
             environment.into_iter().filter(|(name, _)| names::describes_a_job(name)).collect();
         variables.sort_unstable_keys();
         Self::checked(variables)
+    }
+
+    /// A leg that comes from a row takes the options that it lacks from `variable`, as one from a workflow has them.
+    pub(crate) fn with_leg_options<'a>(&self, variable: impl Fn(&str) -> Option<&'a str>) -> Cow<'_, Self> {
+        let mut job = Cow::Borrowed(self);
+        for name in names::leg_options().filter(|name| self.leg().is_some() && self.get(name).is_none()) {
+            if let Some(value) = variable(name) {
+                job.to_mut().variables.insert(name.to_owned(), value.to_owned());
+            }
+        }
+        job
     }
 
     pub(super) fn checked(variables: IndexMap<String, String>) -> Result<Self, JobError> {

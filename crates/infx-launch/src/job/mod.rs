@@ -174,7 +174,7 @@ impl Job {
     }
 
     /// The name of the SGLang nightly leg that this job is, if it is one.
-    pub(crate) fn leg(&self) -> Option<&str> {
+    pub fn leg(&self) -> Option<&str> {
         self.given("MATRIX_CONFIG_NAME")
     }
 

@@ -40,6 +40,11 @@ pub(super) fn describes_a_job(name: &str) -> bool {
     }
 }
 
+/// The variables by which a nightly's workflow steers every one of its legs.
+pub(super) fn leg_options() -> impl Iterator<Item = &'static str> {
+    OF_A_NIGHTLY_LEG.split(' ').chain(["GPUS_PER_NODE", "SLURM_PARTITION", "SLURM_ACCOUNT"])
+}
+
 /// Whether a shell accepts this as the name of a variable.
 pub(crate) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_ascii_digit())

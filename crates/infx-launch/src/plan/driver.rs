@@ -24,6 +24,8 @@ pub(crate) struct Outline {
     pub(crate) early_steps: Vec<Step>,
     /// The steps of the benchmark.
     pub(crate) steps: Vec<Step>,
+    /// Folders of the workspace whose code the job runs.
+    pub(crate) sources: Vec<&'static str>,
 }
 
 /// Files or folders to copy into the results folder. What was there before the job never counts.

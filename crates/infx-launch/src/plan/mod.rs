@@ -54,6 +54,14 @@ pub enum PlanError {
     Read(infx_source::Error),
 }
 
+impl PlanError {
+    /// The cause on one line, with the place of each finding.
+    pub fn in_one_line(&self) -> String {
+        let Self::Invalid(findings) = self else { return self.to_string() };
+        Vec::from_iter(findings.iter().map(|finding| format!("{} ({})", finding.message, finding.location))).join("; ")
+    }
+}
+
 impl From<infx_source::Error> for PlanError {
     fn from(error: infx_source::Error) -> Self {
         match error {

@@ -6,6 +6,7 @@ use std::path::Path;
 use infx_source::{Files, WorkTree};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::job::is_artifact;
 use crate::plan::JobPlan;
@@ -73,6 +74,7 @@ impl Inputs {
         };
         let mut inputs = BTreeMap::from_iter(texts.into_iter().map(|(name, text)| (name, digest(portable(text)))));
         inputs.extend(file_digests(&WorkTree::new(&plan.workspace), &words.join("\n")));
+        inputs.extend(plan.driver.sources.iter().map(|&name| (name.into(), folder_digest(&plan.workspace.join(name)))));
         Self(inputs)
     }
 
@@ -90,6 +92,17 @@ impl Inputs {
 
 fn digest(content: impl AsRef<[u8]>) -> String {
     Sha256::digest(content).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Python's bytecode is left out: it comes and goes.
+fn folder_digest(folder: &Path) -> String {
+    let entries =
+        WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|it| it.file_name() != "__pycache__");
+    let line = |entry: DirEntry| {
+        let content = std::fs::read(entry.path()).ok()?;
+        Some(format!("{} {}\n", digest(content), entry.path().strip_prefix(folder).ok()?.display()))
+    };
+    digest(entries.flatten().filter_map(line).collect::<String>())
 }
 
 /// The repository's files that `commands` names, those that they name, and so on.

@@ -1,55 +1,46 @@
-//! Finding the first bad image of a line, by running one point on a few of them.
+//! Finding the first bad image or commit, by running one point on a few of them.
 
 mod candidate;
+mod commits;
+mod conclusion;
+mod crossing;
 mod search;
+mod trials;
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use infx_config::image::{Reference, TagList};
-use infx_launch::{Cancel, Verdict};
+use infx_launch::Cancel;
 
 pub use self::candidate::Candidate;
+use self::commits::Checkout;
+pub use self::conclusion::{Blame, Conclusion, Pair};
 pub use self::search::Quality;
-use self::search::Step;
+use self::trials::{Position, Stop, Trials};
 use crate::folder::{Folder, Purpose, StoredTask};
 use crate::launcher::{Launch, run_folder};
-use crate::{Error, Launcher, Run, Task};
+use crate::{Error, Launcher, Task, history};
 
-/// A search for the first bad image between a good and a bad one.
+/// A search for the first bad image or commit between a good and a bad one.
 #[derive(Debug)]
 pub struct Bisection<'a> {
     launcher: &'a Launcher,
     task: Task<'a>,
     images: Vec<Reference>,
+    /// Empty if the work tree runs.
+    commits: Vec<String>,
     /// A run within this percentage of a bound is repeated. By default 3.
     pub close_percent: f64,
-    /// Whether an image whose server or benchmark fails is bad, rather than stepped over.
+    /// Whether a candidate whose server or benchmark fails is bad, rather than stepped over.
     pub failure_is_bad: bool,
-    /// On resuming, try again the images that gave no result.
+    /// On resuming, try again the candidates that gave no result.
     pub retry_failed: bool,
     /// On resuming, repeat the runs from before a change to what the job runs. Otherwise such a resume is refused.
     pub rerun_changed: bool,
-}
-
-/// How a bisection ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Conclusion {
-    /// The fault came in after one image, and no later than another.
-    #[non_exhaustive]
-    Found {
-        /// The last image known to be good.
-        last_good: Box<Reference>,
-        /// The first image known to be bad.
-        first_bad: Box<Reference>,
-        /// The images between them, which could not be tested. Any of them may be the first bad one.
-        untestable: Vec<Reference>,
-    },
-    /// The image given as good is bad, the one given as bad is good, or one that the answer rests on does not run.
-    Contradicted(Box<Reference>, Quality),
-    /// It was cancelled.
-    Interrupted,
+    /// A JSON Lines history for `infx-results triage` to append to. By default `history.jsonl` in the folder.
+    pub history: Option<PathBuf>,
 }
 
 impl<'a> Bisection<'a> {
@@ -68,21 +59,50 @@ impl<'a> Bisection<'a> {
         if from == to {
             return Err(Error::Refused(format!("the good and the bad image both have the tag `{from}`")));
         }
-        let images = [good.clone()]
-            .into_iter()
-            .chain(between.into_iter().map(|tag| bad.with_tag(tag)))
-            .chain([bad.clone()])
-            .collect();
+        let between = between.into_iter().map(|tag| bad.with_tag(tag));
+        Self::of(launcher, task, [good.clone()].into_iter().chain(between).chain([bad.clone()]).collect())
+    }
+
+    /// A search over the repository's commits from `good` to `bad`, on one image: by default the row's.
+    pub fn of_commits(
+        launcher: &'a Launcher,
+        task: Task<'a>,
+        image: Option<&Reference>,
+        good: &str,
+        bad: &str,
+    ) -> Result<Self, Error> {
+        let own = &task.row.deployment.image;
+        let own = || own.parse().map_err(|error| Error::Refused(format!("cannot use the image `{own}`: {error}")));
+        let image = image.cloned().map_or_else(own, Ok)?;
+        let bisection = Self::of(launcher, task, vec![image])?.with_commits(good, bad)?;
+        match bisection.commits.len() {
+            1 => Err(Error::NotAnAncestor { good: good.to_owned(), bad: bad.to_owned() }),
+            _ => Ok(bisection),
+        }
+    }
+
+    /// Pairs the good image with the commit `good`, and the bad image with `bad`.
+    ///
+    /// The search then crosses the pairs to learn which change is to blame, and bisects that one.
+    pub fn with_commits(self, good: &str, bad: &str) -> Result<Self, Error> {
+        Ok(Self { commits: commits::between(&self.launcher.workspace, good, bad)?, ..self })
+    }
+
+    fn of(launcher: &'a Launcher, task: Task<'a>, images: Vec<Reference>) -> Result<Self, Error> {
         let bisection = Self {
             launcher,
             task,
             images,
+            commits: Vec::new(),
             close_percent: 3.0,
             failure_is_bad: false,
             retry_failed: false,
             rerun_changed: false,
+            history: None,
         };
-        launcher.plan(&launch(&bisection.on_image(bad), &launcher.workspace, 0))?;
+        if let Some(newest) = bisection.images.last() {
+            launcher.plan(&launch(&bisection.on_image(newest), &launcher.workspace, 0))?;
+        }
         Ok(bisection)
     }
 
@@ -91,7 +111,12 @@ impl<'a> Bisection<'a> {
         &self.images
     }
 
-    /// Searches, and repeats no run that has finished in `folder`. `on_candidate` hears of each image judged.
+    /// Likewise the ids of the commits, if any were given.
+    pub fn commits(&self) -> &[String] {
+        &self.commits
+    }
+
+    /// Searches, and repeats no run that has finished in `folder`. `on_candidate` hears of each one that is judged.
     pub fn run(
         &self,
         folder: &Path,
@@ -100,101 +125,36 @@ impl<'a> Bisection<'a> {
         on_candidate: &mut dyn FnMut(&Candidate),
     ) -> Result<Conclusion, Error> {
         let purpose = Purpose::Bisection { job: StoredTask::from(&self.task) };
-        let folder = Folder::open(folder, |earlier| match earlier {
+        let opened = Folder::open(folder, |earlier| match earlier {
             Some(other) if *other != purpose => Err(Error::other_work(folder)),
             _ => Ok(purpose),
         })?;
-        let mut confirmed = None;
-        let mut known = vec![None; self.images.len()];
-        let contradicted =
-            |index: usize, quality| Conclusion::Contradicted(Box::new(self.images[index].clone()), quality);
-        loop {
-            let step = match search::next(&known) {
-                // One slow run must not be enough to blame an image.
-                Step::Between(_, bad) if known[bad] == Some(Quality::Bad) && confirmed.replace(bad) != Some(bad) => {
-                    Step::Try(bad)
-                }
-                step => step,
-            };
-            match step {
-                Step::Try(index) => {
-                    let Some(candidate) =
-                        self.try_image(&folder.path, &self.images[index], confirmed == Some(index), cancel, on_note)?
-                    else {
-                        return Ok(Conclusion::Interrupted);
-                    };
-                    on_candidate(&candidate);
-                    known[index] = Some(candidate.quality);
-                }
-                Step::Contradicted(end) => {
-                    return Ok(contradicted(end, if end == 0 { Quality::Bad } else { Quality::Good }));
-                }
-                Step::Between(good, bad) => {
-                    let unproven = [good, bad].into_iter().find(|end| known[*end] == Some(Quality::Untestable));
-                    return Ok(
-                        unproven.map_or_else(|| self.found(good, bad), |end| contradicted(end, Quality::Untestable))
-                    );
-                }
-            }
+        let folder = &*opened.path;
+        let history = &*self.history.clone().unwrap_or_else(|| folder.join(history::FILE_NAME));
+        history::append(history, self.launcher, std::iter::empty())?;
+        let checkout = self.commits.first().map(|_| Checkout::new(&self.launcher.workspace, folder)).transpose()?;
+        let known = HashMap::new();
+        match (Trials { bisection: self, folder, history, checkout, cancel, on_note, on_candidate, known }).conclude() {
+            Ok(conclusion) => Ok(conclusion),
+            Err(Stop::Cancelled) => Ok(Conclusion::Interrupted),
+            Err(Stop::Error(error)) => Err(error),
         }
     }
 
-    fn found(&self, good: usize, bad: usize) -> Conclusion {
-        let [last_good, first_bad] = [good, bad].map(|index| Box::new(self.images[index].clone()));
-        Conclusion::Found { last_good, first_bad, untestable: self.images[good + 1..bad].to_vec() }
-    }
-
-    fn try_image(
-        &self,
-        folder: &Path,
-        image: &Reference,
-        must_confirm: bool,
-        cancel: &Cancel,
-        on_note: &mut dyn FnMut(&str),
-    ) -> Result<Option<Candidate>, Error> {
-        let task = self.on_image(image);
-        let own = folder.join("images").join(image.canonical().replace(['/', ':', '@', '#'], "_"));
-        // A fault of the cluster says nothing lasting about the image.
-        let is_about_image = |run: &Run| {
-            run.record.verdict != Some(Verdict::Infrastructure) && !(self.retry_failed && run.failure.is_some())
-        };
-        let mut runs = Vec::new();
-        loop {
-            if let Some(quality) = self.judge(&runs, must_confirm)? {
-                return Ok(Some(Candidate { image: image.clone(), quality, runs }));
-            }
-            let launch = launch(&task, &own, runs.len());
-            let plan = self.launcher.plan(&launch)?;
-            let mut run = self.launcher.finished(&launch, &plan, on_note)?.filter(is_about_image);
-            if let Some(measured) = run.as_ref().filter(|run| run.failure.is_none() || self.failure_is_bad) {
-                let changes = plan.changes_since(&measured.record);
-                match (changes.is_empty(), self.rerun_changed) {
-                    (true, _) => {}
-                    (false, true) => run = None,
-                    (false, false) => return Err(Error::Changed { path: folder.to_owned(), jobs: 1, changes }),
-                }
-            }
-            if run.is_none() {
-                on_note(&format!("trying {image}{}", if runs.is_empty() { "" } else { " again" }));
-                run = match runs.last() {
-                    Some(earlier) => self.launcher.run_elsewhere(&launch, earlier, cancel, on_note)?,
-                    None => self.launcher.run_planned(&launch, &plan, cancel, on_note)?,
-                };
-            }
-            let Some(run) = run else { return Ok(None) };
-            runs.push(run);
-        }
+    fn pair(&self, position: Position) -> Pair {
+        Pair { commit: self.commits.get(position.commit).cloned(), image: self.images[position.image].clone() }
     }
 
     fn on_image(&self, image: &Reference) -> Task<'a> {
         let mut task = self.task.clone();
         Arc::make_mut(&mut task.row.deployment).image = image.to_string();
-        task.row.recipe_fingerprint = None;
+        // A fingerprint covers the image, but a leg's is only its name.
+        task.row.recipe_fingerprint.take_if(|fingerprint| *fingerprint != self.task.row.exp_name);
         task
     }
 }
 
 fn launch<'a>(task: &'a Task<'a>, folder: &Path, earlier_runs: usize) -> Launch<'a> {
-    let folder = run_folder(folder, earlier_runs);
-    Launch { task, number: 0, is_canary: false, folder, avoid: &[], image_reason: Some("a candidate of a bisection") }
+    let (folder, image_reason) = (run_folder(folder, earlier_runs), Some("a candidate of a bisection"));
+    Launch { task, number: 0, is_canary: false, folder, avoid: &[], image_reason, checkout: None }
 }

@@ -1,8 +1,8 @@
-//! Which image to try next. The first is said to be good and the last bad.
+//! Which candidate to try next. The first is said to be good and the last bad.
 
 use std::fmt;
 
-/// What an image has shown itself to be.
+/// What an image or a commit has shown itself to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Quality {
@@ -10,7 +10,7 @@ pub enum Quality {
     Good,
     /// It did not.
     Bad,
-    /// The job gave no result, so the image says nothing.
+    /// The job gave no result, so it says nothing.
     Untestable,
 }
 

@@ -170,6 +170,7 @@ impl<'a> Sweep<'a> {
             folder: run_folder(&self.folder.join(numbering::JOBS).join(self.name(index)), earlier_runs),
             avoid: &[],
             image_reason: None,
+            checkout: None,
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::profile::model::ContainerKind;
 use crate::text::{Text, argv};
 
 pub(super) const SCRIPT: &str = include_str!("checkout-runtime.sh");
-const PACKAGE: &str = "python/sglang";
+pub(super) const PACKAGE: &str = "python/sglang";
 const MOUNT: &str = "/sglang-checkout";
 
 #[derive(Debug)]

@@ -31,7 +31,17 @@ impl Role {
         stated.map_or(1, |workers| workers.get().into())
     }
 
-    fn tensor_parallel(self, recipe: &Recipe) -> u32 {
+    /// Decode takes prefill's, unless it states its own.
+    pub(super) fn expert_and_data_parallel(self, recipe: &Recipe) -> (u16, u16) {
+        let (own, prefill) = (self.parallelism(recipe), Self::Prefill.parallelism(recipe));
+        let size = |own: Option<NonZeroU16>, inherited| own.or(inherited).map_or(1, NonZeroU16::get);
+        (
+            size(own.expert_parallel_size, prefill.expert_parallel_size),
+            size(own.data_parallel_size, prefill.data_parallel_size),
+        )
+    }
+
+    pub(super) fn tensor_parallel(self, recipe: &Recipe) -> u32 {
         self.parallelism(recipe).tensor_parallel_size.get().into()
     }
 

@@ -30,6 +30,7 @@ mod outline;
 mod output;
 mod plan;
 mod recipe;
+mod rows;
 #[cfg(feature = "run")]
 mod run;
 #[cfg(feature = "run")]
@@ -38,3 +39,4 @@ mod servers;
 pub use image::{ImageRequest, NightlyImage};
 pub use legs::{Leg, legs};
 pub(crate) use plan::plan;
+pub use rows::read_rows;

@@ -1,5 +1,6 @@
 //! A leg's steps in order, as its plan shows them and its run takes them.
 
+use super::checkout::PACKAGE;
 use super::client::{Gate, health_check};
 use super::engine::{Engine, Port};
 use super::plan::PdDriver;
@@ -17,6 +18,7 @@ impl PdDriver {
             details: self.details(),
             early_steps: staging.chain(self.data_set.iter().map(|(download, _)| download)).cloned().collect(),
             steps: self.steps(),
+            sources: self.checkout.iter().map(|_| PACKAGE).collect(),
         }
     }
 
