@@ -35,7 +35,7 @@ impl WorkspaceArgs {
         };
         let found = root.canonicalize().with_context(|| format!("cannot open the workspace {}", root.display()))?;
         ensure!(found.is_dir(), "the workspace {} is not a folder", root.display());
-        Ok(WorkTree::new(found))
+        Ok(WorkTree::new(infx_config::project::within(&found)))
     }
 }
 

@@ -6,7 +6,7 @@ use infx_launch::{Host, Plan, PlanError, Profile, Request};
 use infx_source::WorkTree;
 use infx_tools::{Outcome, output};
 
-use crate::fleet_args::{FleetArgs, host};
+use crate::fleet_args::{FleetArgs, host, with_flags};
 use crate::job_args::JobArgs;
 
 /// Show what `run` would do: its commands, script, image, mounts and variables, and what set each
@@ -58,7 +58,7 @@ impl LaunchArgs {
     pub(crate) fn plan(&self, tree: &WorkTree, host: &Host) -> anyhow::Result<Plan> {
         let named = self.fleet.names_a_fleet().then(|| self.fleet.profile(tree, "")).transpose()?;
         let job = self.job.job_on(named.as_ref().map(Profile::name), tree)?;
-        let profile = named.map_or_else(|| self.fleet.profile(tree, job.fleet()), Ok)?;
+        let profile = named.map_or_else(|| self.fleet.fleets(tree)?.profile_for(&job).map_err(with_flags), Ok)?;
         let results = self.results_folder(tree)?;
         let mut request = Request::new(&job, &profile, host, tree.root())
             .results_in(&results)

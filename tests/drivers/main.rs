@@ -7,6 +7,7 @@ mod launching;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod clusters;
 mod env;
 mod fleets;
 mod image;

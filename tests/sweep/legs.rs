@@ -12,7 +12,7 @@ fn nightly() -> Sandbox {
     sandbox.edit("nightly-configs.yaml", "isl: 1024\n      osl: 1024", "isl: 32\n      osl: 8");
     let stand_in = checkout("tests/drivers/stand-ins/sglang.sh");
     let driver = format!(
-        "driver: {{kind: sglang-pd, command: [bash, python.sh], scratch: '{}'}}",
+        "driver: {{kind: sglang-pd, command: [bash, '{{workspace}}/python.sh'], scratch: '{}'}}",
         sandbox.path("scratch").display()
     );
     let slurm = "scheduler: {kind: slurm, partition: gpu, time: 10m, exclusive: true}\nresults: {wait: 1s}";

@@ -1,10 +1,15 @@
 //! Finding a fleet's profile in a repository.
 
+use std::sync::Arc;
+
 use infx_config::{Runners, Settings};
 use infx_source::suggest::{did_you_mean, quoted_list};
-use infx_source::{Files, Findings};
+use infx_source::yaml::Document;
+use infx_source::{Files, Findings, Source};
 
+use crate::job::Job;
 use crate::profile::Profile;
+use crate::profile::cluster::ClusterFleet;
 
 /// Why a fleet has no profile to use.
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +52,9 @@ fn suggestion(fleet: &str, known: &[String]) -> String {
     }
 }
 
-/// The fleets of a repository. A file is read only when it is needed, so a mistake elsewhere stops no job.
+/// The fleets of a repository: its profiles, and the clusters of its runners file (edition 2026-11).
+///
+/// A profile with a cluster's name adds to that cluster's record. A file is read only when it is needed, so a mistake elsewhere stops no job.
 #[derive(Clone, Debug)]
 pub struct Fleets<'a> {
     files: &'a dyn Files,
@@ -88,8 +95,13 @@ impl<'a> Fleets<'a> {
 
     /// The profile of the fleet with this name or alias.
     pub fn profile(&self, fleet: &str) -> Result<Profile, FleetError> {
-        let profile = self.only.clone().map_or_else(|| self.find(fleet), Ok)?;
-        self.with_assignments(profile)
+        self.profile_among(&self.clusters()?, fleet)
+    }
+
+    /// The profile for a job's runner: that of its cluster, or else of its [fleet](Job::fleet).
+    pub fn profile_for(&self, job: &Job) -> Result<Profile, FleetError> {
+        let clusters = self.clusters()?;
+        self.profile_among(&clusters, clusters.cluster_of(job.runner_name()).map_or(job.fleet(), |(id, _)| id))
     }
 
     /// The repository's runners. There are none if it has no runners file.
@@ -98,26 +110,58 @@ impl<'a> Fleets<'a> {
         Ok(source.map(Runners::parse).transpose()?.unwrap_or_default())
     }
 
-    /// Every fleet's profile, of which there must be one.
+    /// Every fleet's profile, of which there must be one. Clusters come first.
     pub(crate) fn all(&self) -> Result<Vec<Profile>, FleetError> {
-        let folder = self.folder()?;
-        let profiles = match &self.only {
-            Some(profile) => vec![profile.clone()],
-            None => Profile::load_all(self.files, &folder)?,
-        };
-        if profiles.is_empty() {
-            return Err(FleetError::NoProfiles { folder });
+        let (folder, clusters) = (self.folder()?, self.clusters()?);
+        if self.only.is_some() {
+            return Ok(vec![self.profile_among(&clusters, "")?]);
         }
-        profiles.into_iter().map(|profile| self.with_assignments(profile)).collect()
+        let of_clusters = clusters.clusters().map(|(id, _)| self.profile_among(&clusters, id));
+        let written = Profile::load_all(self.files, &folder)?.into_iter().map(|it| self.with_assignments(it));
+        let profiles = of_clusters.chain(written).collect::<Result<Vec<_>, _>>()?;
+        if profiles.is_empty() { Err(FleetError::NoProfiles { folder }) } else { Ok(profiles) }
     }
 
-    fn find(&self, fleet: &str) -> Result<Profile, FleetError> {
+    /// The runners if they have cluster records, and else none: other fleets do not depend on that file.
+    fn clusters(&self) -> Result<Arc<Runners>, FleetError> {
+        let path = Settings::load(self.files).unwrap_or_default().paths.runners;
+        let has_clusters =
+            |source: &Source| Document::parse_leniently(source.clone()).0.root().get("clusters").is_some();
+        let source = self.files.optional_source(&path).ok().flatten().filter(has_clusters);
+        Ok(Arc::new(source.map(Runners::parse).transpose()?.unwrap_or_default()))
+    }
+
+    fn profile_among(&self, clusters: &Arc<Runners>, fleet: &str) -> Result<Profile, FleetError> {
+        let own = match &self.only {
+            Some(profile) => Some(profile.clone()),
+            None => {
+                self.find(ClusterFleet::find(clusters, fleet).map_or_else(|| vec![fleet.into()], |it| it.names()))?
+            }
+        };
+        let names = self.only.is_none().then_some(fleet).into_iter().chain(own.iter().flat_map(Profile::names));
+        let cluster = names.filter_map(|name| ClusterFleet::find(clusters, name)).next();
+        let profile = match (cluster, own) {
+            (Some(cluster), own) if own.as_ref().is_none_or(|own| own.cluster().is_none()) => {
+                Profile::of_cluster(cluster, own)?
+            }
+            (_, Some(own)) => own,
+            (_, None) => return Err(self.unknown(clusters, fleet)?),
+        };
+        self.with_assignments(profile)
+    }
+
+    /// The profile that has the first of these names that any has.
+    fn find(&self, names: Vec<String>) -> Result<Option<Profile>, FleetError> {
         let folder = self.folder()?;
-        if let Some(profile) = Profile::find(self.files, &folder, fleet)? {
-            return Ok(profile);
-        }
-        let known = Profile::load_all(self.files, &folder)?.iter().map(|profile| profile.name().to_owned()).collect();
-        Err(FleetError::Unknown { fleet: fleet.to_owned(), folder, known })
+        Ok(names.iter().find_map(|name| Profile::find(self.files, &folder, name).transpose()).transpose()?)
+    }
+
+    fn unknown(&self, clusters: &Runners, fleet: &str) -> Result<FleetError, FleetError> {
+        let folder = self.folder()?;
+        let written = Profile::load_all(self.files, &folder)?;
+        let names = clusters.clusters().map(|(id, _)| id).chain(written.iter().map(Profile::name));
+        let known = names.collect::<indexmap::IndexSet<_>>().into_iter().map(str::to_owned).collect();
+        Ok(FleetError::Unknown { fleet: fleet.to_owned(), folder, known })
     }
 
     fn folder(&self) -> Result<String, FleetError> {

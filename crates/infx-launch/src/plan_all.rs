@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::path::Path;
 
-use infx_config::Runners;
+use infx_config::{Label, Runners};
 use infx_matrix::Row;
 use infx_source::suggest::counted;
 use serde::Serialize;
@@ -93,11 +93,15 @@ impl Fleets<'_> {
         let (mut summary, mut by_label) = (PlanSummary::default(), HashMap::new());
         for (index, row) in rows.iter().enumerate() {
             let label = row.deployment.runner.as_str();
-            for &runner_name in &*by_label.entry(label).or_insert_with(|| one_runner_a_fleet(&runners, label)) {
-                let fleet = fleet_of(runner_name);
-                let (plan, refusal) = match profiles.iter().find(|profile| profile.serves(fleet)) {
+            for (&fleet, &runner_name) in &*by_label.entry(label).or_insert_with(|| one_runner_a_fleet(&runners, label))
+            {
+                let of_cluster = profiles.iter().find(|profile| profile.cluster().is_some_and(|it| it.id == fleet));
+                let (plan, refusal) = match of_cluster.or_else(|| profiles.iter().find(|it| it.serves(fleet))) {
                     Some(profile) => plan(row, runner_name, profile)
                         .map_or_else(|error| (None, Some(error.in_one_line())), |plan| (Some(plan), None)),
+                    None if runners.clusters().next().is_some() => {
+                        (None, Some("no cluster has this label or runner, and it has no profile".to_owned()))
+                    }
                     None => (None, Some("it has no profile".to_owned())),
                 };
                 let (key, plan) = (row.key(), plan.as_ref());
@@ -114,18 +118,15 @@ impl Fleets<'_> {
     }
 }
 
-/// The longest name stands for its fleet, since it makes the longest file names.
+/// The fleets or clusters behind a label. The longest runner's name stands for each, since it makes the longest file names.
 ///
-/// A label that the runners file lacks may exist on the CI server alone, and is taken for a fleet's name.
-fn one_runner_a_fleet<'a>(runners: &'a Runners, label: &'a str) -> Vec<&'a str> {
+/// A label that the runners file lacks may exist on the CI server alone, and is taken for a runner's name.
+fn one_runner_a_fleet<'a>(runners: &'a Runners, label: &'a str) -> BTreeMap<&'a str, &'a str> {
+    let unlisted = runners.names(label).is_empty().then(|| Label::new(label).name());
     let mut longest = BTreeMap::<&str, &str>::new();
-    for name in runners.names(label) {
-        let kept = longest.entry(fleet_of(name)).or_default();
+    for name in runners.names(label).iter().map(String::as_str).chain(unlisted) {
+        let kept = longest.entry(runners.cluster_of(name).map_or(fleet_of(name), |(id, _)| id)).or_default();
         *kept = if name.len() > kept.len() { name } else { kept };
     }
-    if longest.is_empty() {
-        vec![label.strip_prefix("cluster:").unwrap_or(label)]
-    } else {
-        longest.into_values().collect()
-    }
+    longest
 }

@@ -64,15 +64,12 @@ fn prioritize(rows: &mut [Row], files: &dyn Files) -> Result<(), Error> {
     Ok(())
 }
 
-/// The fleets of the runners behind a row's label, in order. A label that is not listed is a runner's name.
+/// The fleets behind a row's label, in order: the ids of its clusters, or else [those of its runners](Runners::fleets).
 pub fn fleets_for<'a>(row: &'a Row, runners: &'a Runners) -> Vec<&'a str> {
-    let label = &row.deployment.runner;
-    let mut fleets: Vec<&str> = match runners.names(label) {
-        [] => vec![fleet_of(label.trim_start_matches("cluster:"))],
-        names => names.iter().map(|name| fleet_of(name)).collect(),
-    };
-    fleets.dedup();
-    fleets
+    match &runners.clusters_behind(&row.deployment.runner)[..] {
+        [] => runners.fleets(&row.deployment.runner),
+        clusters => clusters.iter().map(|(id, _)| *id).collect(),
+    }
 }
 
 /// Whether a row belongs on this fleet. One that the runners file does not know, such as a desk, takes every row.

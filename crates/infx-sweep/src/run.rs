@@ -151,7 +151,8 @@ impl Run {
             let own = self.record.results.iter().filter(|name| name.starts_with(job.result_filename()));
             return Ok(own.map(|name| self.folder.join(name)).collect());
         }
-        let variables = |name: &str| job.get(name).map(str::to_owned);
+        // The plan has checked the concurrencies, and knows when a recipe or a profile overrules the row's.
+        let variables = |name: &str| job.get(name).filter(|_| name != "CONC_LIST").map(str::to_owned);
         let process = if job.is_multinode() { process::all } else { process::one };
         let processed = process(&self.folder, &variables)?;
         match processed.findings.iter().find(|found| found.severity == Severity::Error) {

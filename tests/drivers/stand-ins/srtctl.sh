@@ -9,18 +9,20 @@ recipe=${3%%:*}
 setting() { sed -n "s/^ *$1: //p" "$2" | tr -d "\"'"; }
 directives() { sed -n '/^ *sbatch_directives:/,/^[^ ]/s/^  *\([a-z-]*\): "\?\([^"]*\)"\?$/#SBATCH --\1=\2/p' "$recipe" | sed 's/=$//'; }
 
-mkdir -p outputs
+outputs=$(setting output_dir srtslurm.yaml)
+export SIM_OUTPUTS=${outputs:-$PWD/outputs}
+mkdir -p "$SIM_OUTPUTS"
 {
   echo '#!/bin/bash'
-  echo "#SBATCH --job-name=$RUNNER_NAME --nodes=2 --hold --output=$PWD/outputs/%j/logs/sweep_%j.log"
+  echo "#SBATCH --job-name=$RUNNER_NAME --nodes=2 --hold --output=$SIM_OUTPUTS/%j/logs/sweep_%j.log"
   echo "#SBATCH --partition=$(setting default_partition srtslurm.yaml) --time=$(setting default_time_limit srtslurm.yaml)"
   [ "${SIM_FAULT:-}" = drops-directives ] || directives
   cat <<'JOB'
-logs=outputs/$SLURM_JOB_ID/logs
+logs=$SIM_OUTPUTS/$SLURM_JOB_ID/logs
 echo "sweep on $SLURM_JOB_NODELIST as $SLURM_JOB_NAME"
 if [ "${SIM_FAULT:-}" = hangs ]; then
   # A job goes on writing while it is being cancelled.
-  trap 'mkdir -p "$SLURM_SUBMIT_DIR/$logs/shutdown"' TERM
+  trap 'mkdir -p "$logs/shutdown"' TERM
   sleep 600
 fi
 if [ "$EVAL_ONLY" = true ]; then
@@ -29,6 +31,8 @@ if [ "$EVAL_ONLY" = true ]; then
 elif [ "$IS_AGENTIC" = 1 ]; then
   echo '{"hw": "x9", "model": "m", "conc": '"$CONC"', "num_requests_successful": 7,
     "request_metrics": {"throughput": {"per_gpu": {"total_tput_tps": 9}}}}' >"$INFMAX_WORKSPACE/${RESULT_FILENAME}_conc$CONC.json"
+elif [ "${IS_MULTINODE:-}" != true ]; then
+  echo '{"max_concurrency": '"$CONC"', "output_throughput": 9}' >"$logs/$RESULT_FILENAME.json"
 else
   mkdir "$logs/sa-bench_isl_${ISL}_osl_$OSL"
   for level in $CONC_LIST; do
@@ -42,11 +46,11 @@ JOB
 
 for _ in $(seq "${SIM_JOBS:-1}"); do
   job=$(sbatch --parsable batch.sh)
-  mkdir -p "outputs/$job/logs"
-  cp batch.sh "outputs/$job/sbatch_script.sh"
-  cp "$recipe" "outputs/$job/logs/config.yaml"
-  cp srtslurm.yaml "outputs/$job/logs/"
-  echo "$*" >"outputs/$job/logs/arguments"
+  mkdir -p "$SIM_OUTPUTS/$job/logs"
+  cp batch.sh "$SIM_OUTPUTS/$job/sbatch_script.sh"
+  cp "$recipe" "$SIM_OUTPUTS/$job/logs/config.yaml"
+  cp srtslurm.yaml "$SIM_OUTPUTS/$job/logs/"
+  echo "$*" >"$SIM_OUTPUTS/$job/logs/arguments"
   scontrol release "$job"
   printf 'Job 0 of the sweep is ready\n\033[1;32m✅ Job %s submitted!\033[0m\n' "$job"
 done

@@ -129,6 +129,12 @@ impl Runners {
         self.clusters.get(id)
     }
 
+    /// The fleets of a cluster's runners, in order and each once.
+    pub fn cluster_fleets(&self, id: &str) -> Vec<&str> {
+        let names = self.names(&label::of_cluster(id)).iter();
+        Vec::from_iter(names.map(|name| Label::new(name).fleet()).collect::<IndexSet<_>>())
+    }
+
     /// The cluster that a runner is in.
     pub fn cluster_of(&self, runner: &str) -> Option<(&str, &Cluster)> {
         let id = self.labels_of(runner).find_map(Label::cluster)?;

@@ -33,7 +33,13 @@ impl Job {
     }
 
     pub(super) fn checked(variables: IndexMap<String, String>) -> Result<Self, JobError> {
-        let mut job = Self { variables, gpu_count: 0, expected: Expected::Nothing, targets: Targets::default() };
+        let mut job = Self {
+            variables,
+            gpu_count: 0,
+            expected: Expected::Nothing,
+            targets: Targets::default(),
+            stated: Vec::new(),
+        };
         job.check_required()?;
         job.check_text()?;
         let concurrencies = job.read_concurrencies(if job.is_multinode() { "CONC_LIST" } else { "CONC" })?;

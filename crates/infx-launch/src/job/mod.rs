@@ -26,6 +26,7 @@ mod environment;
 mod expected;
 mod export;
 mod names;
+mod point;
 mod result_name;
 mod row;
 mod script;
@@ -65,6 +66,22 @@ pub enum JobError {
         /// What is wrong with it.
         problem: &'static str,
     },
+    /// A field of the row that infx does not know would replace another variable, or has no usable name.
+    #[error("the row's field `{field}` cannot become the variable {variable}: rename the field")]
+    #[non_exhaustive]
+    Field {
+        /// The field.
+        field: String,
+        /// The variable.
+        variable: String,
+    },
+    /// The variables cannot be those of a row, so no recipe can be bound to them.
+    #[error("the job's variables do not describe a row: {problem}")]
+    #[non_exhaustive]
+    NotARow {
+        /// What is wrong.
+        problem: String,
+    },
     /// A file that the job or a later step writes would have too long a name.
     #[error(
         "the file name {name} would have {} bytes, and file systems allow 255; shorten the runner name or the \
@@ -85,6 +102,8 @@ pub struct Job {
     gpu_count: u32,
     expected: Expected,
     targets: Targets,
+    /// The variables that the row's `additional-settings` set.
+    stated: Vec<String>,
 }
 
 impl Job {
@@ -108,7 +127,7 @@ impl Job {
     }
 
     /// The CI runner that took the job.
-    pub(crate) fn runner_name(&self) -> &str {
+    pub fn runner_name(&self) -> &str {
         self.text("RUNNER_NAME")
     }
 
@@ -171,6 +190,21 @@ impl Job {
     /// The recipe of a multi-node job, with its selector if it has one.
     pub(crate) fn config_file(&self) -> Option<&str> {
         self.given("CONFIG_FILE")
+    }
+
+    /// Whether srt-slurm runs the job from a recipe that must first be bound to it (edition 2026-11).
+    pub(crate) fn binds_a_recipe(&self) -> bool {
+        self.given("SRT_RECIPE").is_some()
+    }
+
+    /// Whether the row's `additional-settings` set this variable.
+    pub(crate) fn states(&self, name: &str) -> bool {
+        self.stated.iter().any(|stated| stated == name)
+    }
+
+    /// Whether the job generates videos.
+    pub(crate) fn is_video(&self) -> bool {
+        self.text("SCENARIO_TYPE") == names::VIDEO
     }
 
     /// The name of the SGLang nightly leg that this job is, if it is one.

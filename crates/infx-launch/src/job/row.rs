@@ -1,7 +1,7 @@
 //! A job from a matrix row, as InferenceX's workflows would set it up.
 
 use indexmap::IndexMap;
-use infx_config::{Parallelism, Worker};
+use infx_config::{Extra, Parallelism, ScenarioKind, Worker};
 use infx_matrix::{Load, MultiNode, Nodes, Row};
 
 use super::{Job, JobError, SECRETS, is_name, names, result_name, script};
@@ -19,6 +19,9 @@ const SINGLE_NODE_CONSTANTS: [(&str, &str); 4] = [
     ("AIPERF_FAILED_REQUEST_THRESHOLD", "0.10"),
     ("GITHUB_STEP_SUMMARY", ""),
 ];
+
+/// Variables that every program relies on, which a row's field must not replace.
+const OF_THE_SYSTEM: [&str; 6] = ["HOME", "PATH", "PORT", "PWD", "SHELL", "USER"];
 
 /// The part of a sweep that a job runs in. The row alone does not decide whether it runs an eval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,11 +69,20 @@ impl Job {
             Nodes::Multi(multi) => variables.add_multi_node(row, multi, lane, dispatch),
         }
         variables.set("RESULT_FILENAME", result_name::derive(&variables.0).unwrap_or_default());
+        variables.add_recipe(row);
+        variables.add_fields("", &row.deployment.extra)?;
+        let mut stated = Vec::new();
         if let Some(multi) = row.deployment.multi_node() {
-            [&multi.prefill, &multi.decode].into_iter().try_for_each(|worker| variables.add_settings(worker))?;
+            for (role, worker) in names::ROLES.into_iter().zip([&multi.prefill, &multi.decode]) {
+                variables.add_fields(&format!("{role}_"), &worker.extra)?;
+            }
+            for worker in [&multi.prefill, &multi.decode] {
+                variables.add_settings(worker)?;
+                stated.extend(worker.settings().map(|(name, _)| name.to_owned()));
+            }
             variables.set("IS_MULTINODE", true);
         }
-        Self::checked(variables.0).map_err(|error| match error {
+        Self::checked(variables.0).map(|job| Self { stated, ..job }).map_err(|error| match error {
             JobError::Missing(names) => {
                 JobError::Invalid { name: names.join(", "), value: String::new(), expected: "given by the row" }
             }
@@ -117,9 +129,9 @@ impl Variables {
             }
             _ => ("", if deployment.multi_node().is_some() { 600 } else { 0 }, 3600),
         };
-        let is_agentic = deployment.lengths().is_none();
+        let is_agentic = deployment.scenario() == ScenarioKind::AgenticCoding;
         ["ISL", "OSL", "MAX_MODEL_LEN"].into_iter().zip(lengths).for_each(|(name, length)| self.set(name, length));
-        self.set("SCENARIO_TYPE", if is_agentic { names::AGENTIC } else { names::FIXED_LENGTH });
+        self.set("SCENARIO_TYPE", deployment.scenario().name());
         self.set("SCENARIO_SUBDIR", script::scenario_folder(is_agentic));
         self.set("IS_AGENTIC", u8::from(is_agentic));
         self.set("KV_OFFLOADING", offloading);
@@ -127,18 +139,21 @@ impl Variables {
         self.set("KV_OFFLOAD_BACKEND_METADATA", json(deployment.kv_offload()));
         self.set("TOTAL_CPU_DRAM_GB", dram_gb);
         self.set("DURATION", duration);
+        if let Load::Video(video) = &deployment.load {
+            self.set("VIDEO_SPEC", &video.spec);
+            self.set("VIDEO_SET", &video.set);
+        }
     }
 
     fn add_lane(&mut self, row: &Row, lane: Lane, dispatch: &Dispatch) {
         let deployment = &*row.deployment;
-        let is_agentic = deployment.lengths().is_none();
+        let is_agentic = deployment.scenario() == ScenarioKind::AgenticCoding;
         let follows_the_row = lane == Lane::Throughput && !is_agentic && deployment.multi_node().is_none();
-        let row_needs_power = matches!(deployment.load, Load::Fixed { require_power: true, .. });
         self.set("RUN_EVAL", lane == Lane::Eval || (follows_the_row && row.runs_eval()));
         self.set("EVAL_ONLY", lane == Lane::Eval);
         self.set("EVAL_LIMIT", &dispatch.eval_limit);
         self.set("SWEBENCH_GEN_MODE", &dispatch.swebench_gen_mode);
-        self.set("REQUIRE_POWER", u8::from(dispatch.require_power || row_needs_power));
+        self.set("REQUIRE_POWER", u8::from(dispatch.require_power || deployment.requires_power()));
         self.set("AIPERF_EXPERIMENTAL_FAST", u8::from(dispatch.agentx_fast && is_agentic && lane != Lane::Eval));
         if let Some(harness) = &row.eval.harness {
             self.set("EVAL_FRAMEWORK", &harness.framework);
@@ -155,7 +170,6 @@ impl Variables {
     }
 
     fn add_multi_node(&mut self, row: &Row, multi: &MultiNode, lane: Lane, dispatch: &Dispatch) {
-        let joined = |levels: &[u32]| levels.iter().map(u32::to_string).collect::<Vec<_>>().join(" ");
         // A row that was not chosen for an eval has no `eval-conc`, and the choice would have been its highest.
         let eval_level = [row.eval.conc.unwrap_or(row.conc.highest())];
         let (level, eval_levels): (&[u32], &[u32]) = match (row.deployment.lengths(), lane) {
@@ -176,6 +190,45 @@ impl Variables {
             self.set(format!("{role}_DP_ATTN"), worker.parallelism.dp_attn);
             self.set(format!("{role}_HARDWARE"), worker.hardware.given().map_or("", String::as_str));
         }
+    }
+
+    /// What edition 2026-11 adds. Its clusters size host memory themselves.
+    fn add_recipe(&mut self, row: &Row) {
+        let deployment = &*row.deployment;
+        let Some(recipe) = &deployment.srt_recipe else { return };
+        self.set("SRT_RECIPE", recipe);
+        self.set("EVAL_SRT_RECIPE", deployment.eval_srt_recipe.as_deref().unwrap_or_default());
+        self.set("POWER", deployment.power);
+        self.set("CPU_POWER", deployment.cpu_power);
+        self.0.shift_remove("TOTAL_CPU_DRAM_GB");
+        match deployment.multi_node() {
+            Some(multi) => {
+                for (role, worker) in names::ROLES.into_iter().zip([&multi.prefill, &multi.decode]) {
+                    let gpus = worker.gpus_per_worker.map_or(worker.parallelism.gpus(), u64::from);
+                    self.set(format!("{role}_GPUS_PER_WORKER"), gpus);
+                    self.set(format!("{role}_DWDP_SIZE"), worker.dwdp_size.unwrap_or(1));
+                }
+            }
+            None => ["GPUS_PER_WORKER", "GPU_COUNT"].into_iter().for_each(|name| self.set(name, deployment.gpus())),
+        }
+        if matches!(deployment.load, Load::Video(_)) {
+            self.set("CONC_LIST", joined(&row.conc));
+        }
+    }
+
+    /// Fields that infx does not know, such as a fork's. One may replace a constant, and nothing that the row says.
+    fn add_fields(&mut self, prefix: &str, fields: &Extra) -> Result<(), JobError> {
+        for ((field, _), (name, value)) in fields.iter().zip(fields.variables()) {
+            let name = format!("{prefix}{name}");
+            let is_constant = CONSTANTS.iter().chain(&SINGLE_NODE_CONSTANTS).any(|(constant, _)| *constant == name);
+            let is_taken = SECRETS.iter().chain(&OF_THE_SYSTEM).any(|taken| *taken == name)
+                || self.0.get(&name).is_some_and(|old| *old != value && !is_constant);
+            if is_taken || !is_name(&name) {
+                return Err(JobError::Field { field: field.to_owned(), variable: name });
+            }
+            self.set(name, value);
+        }
+        Ok(())
     }
 
     fn add_layout(&mut self, prefix: &str, parallelism: &Parallelism) {
@@ -200,6 +253,10 @@ impl Variables {
         }
         Ok(())
     }
+}
+
+fn joined(concurrencies: &[u32]) -> String {
+    concurrencies.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
 }
 
 fn json(value: Option<&impl serde::Serialize>) -> String {

@@ -1,13 +1,15 @@
 //! Which fleet a runner belongs to, and which script runs a job there. None of this needs a profile.
 
+use infx_config::Label;
+
 /// The fleet of a runner: its name up to the first `_`.
 pub fn fleet_of(runner_name: &str) -> &str {
-    runner_name.split_once('_').map_or(runner_name, |(fleet, _)| fleet)
+    Label::new(runner_name).fleet()
 }
 
 /// The hardware that a fleet's scripts are named for: the fleet's name up to the first `-`.
 pub fn hardware_of(fleet: &str) -> &str {
-    fleet.split_once('-').map_or(fleet, |(hardware, _)| hardware)
+    Label::new(fleet).hardware()
 }
 
 pub(super) fn spec_suffix(spec_decoding: &str) -> &'static str {

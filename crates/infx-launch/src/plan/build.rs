@@ -24,6 +24,7 @@ pub(crate) type PlanDriver<D> = fn(&mut Planner<'_>, &DriverSection) -> Result<(
 pub(crate) fn build<D>(request: &Request<'_>, plan_driver: PlanDriver<D>) -> Result<(JobPlan, D), PlanError> {
     let Request { job, profile, host, workspace, .. } = *request;
     let job = &*job.with_leg_options(|name| host.variable(name));
+    let profile = &*profile.for_job(job)?;
     let own_image = || ImageChoice { name: job.image().to_owned(), reason: "the job's IMAGE".into() };
     let image = request.image.clone().unwrap_or_else(own_image);
     let mut rules = profile.rules();

@@ -26,6 +26,8 @@ pub(crate) struct Outline {
     pub(crate) steps: Vec<Step>,
     /// Folders of the workspace whose code the job runs.
     pub(crate) sources: Vec<&'static str>,
+    /// What else decides the measurement and is in no setting or command, by name.
+    pub(crate) inputs: Vec<(&'static str, String)>,
 }
 
 /// Files or folders to copy into the results folder. What was there before the job never counts.

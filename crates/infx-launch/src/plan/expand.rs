@@ -133,7 +133,7 @@ impl Expansion<'_> {
             "stem" => job.stem().into(),
             "spec_suffix" => job.spec_suffix().into(),
             "model_basename" => job.model().trim_end_matches('/').rsplit('/').next()?.into(),
-            "image_key" => self.planner.cache_key(&self.planner.image.name).into(),
+            "image_key" => super::image::cache_key(self.planner.cache(), &self.planner.image.name).into(),
             "user" => host.user().into(),
             "uid" => host.uid.to_string().into(),
             "home" => host.variable("HOME")?.into(),

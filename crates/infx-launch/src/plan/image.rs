@@ -35,6 +35,7 @@ impl Import {
     /// Where it runs for a job with an allocation of `nodes`. A cache may be node-local, so `job` means each node.
     pub(crate) fn steps(&self, nodes: usize) -> Vec<Step> {
         let places = match self.on {
+            ImportOn::Unchecked => Vec::new(),
             ImportOn::Job | ImportOn::Never if nodes > 0 => (0..nodes).map(Place::Node).collect(),
             ImportOn::Job | ImportOn::OwnJob => vec![Place::OwnJob],
             ImportOn::Login | ImportOn::Never => vec![Place::Login],
@@ -46,8 +47,8 @@ impl Import {
     }
 }
 
-impl Planner<'_> {
-    pub(super) fn cache(&self) -> Option<&Cache> {
+impl<'a> Planner<'a> {
+    pub(super) fn cache(&self) -> Option<&'a Cache> {
         self.settings
             .container
             .as_ref()
@@ -56,21 +57,15 @@ impl Planner<'_> {
             .as_ref()
     }
 
-    /// The name under which InferenceX's launchers cache an image, so that a warm cache serves both.
-    pub(super) fn cache_key(&self, image: &str) -> String {
-        let cache = self.cache();
-        let image = cache.and_then(|cache| image.strip_prefix(cache.strip.as_ref()?)).unwrap_or(image);
-        let replacement = match cache.and_then(|cache| cache.key).unwrap_or_default() {
-            CacheKey::Underscore => "_",
-            CacheKey::Plus => "+",
-        };
-        image.replace(['/', ':', '@', '#'], replacement)
-    }
-
     /// What pyxis should be given for an image: its file in the cache, which the run will import, or its reference.
     pub(crate) fn pyxis_image(&mut self, image: &str) -> Result<Text, PlanError> {
+        self.pyxis_image_in(self.cache(), image)
+    }
+
+    /// Likewise, with another cache than the profile's.
+    pub(crate) fn pyxis_image_in(&mut self, cache: Option<&Cache>, image: &str) -> Result<Text, PlanError> {
         let Image::Remote(reference) = parse(image)? else { return Ok(image.into()) };
-        let Some(cache) = self.cache() else { return Ok(reference.enroot().into()) };
+        let Some(cache) = cache else { return Ok(reference.enroot().into()) };
         if let Some(planned) = self.imports.iter().find(|import| import.image == image) {
             return Ok(planned.file.clone());
         }
@@ -82,7 +77,7 @@ impl Planner<'_> {
 
     fn import(&self, cache: &Cache, image: &str, uri: &str) -> Result<Import, PlanError> {
         let refuse = |message| self.refuse(&["container", "cache"], message);
-        let key = self.cache_key(image);
+        let key = cache_key(Some(cache), image);
         let dir = cache.dir.as_ref().map(|dir| self.expand(dir)).transpose()?;
         let file = match &dir {
             _ if image == self.image.name && cache.file.is_some() => self.expand("{image_file}")?,
@@ -108,6 +103,16 @@ impl Planner<'_> {
             env: self.expand_variables(&cache.env)?,
         })
     }
+}
+
+/// The name under which InferenceX's launchers cache an image, so that a warm cache serves both.
+pub(super) fn cache_key(cache: Option<&Cache>, image: &str) -> String {
+    let image = cache.and_then(|cache| image.strip_prefix(cache.strip.as_ref()?)).unwrap_or(image);
+    let replacement = match cache.and_then(|cache| cache.key).unwrap_or_default() {
+        CacheKey::Underscore => "_",
+        CacheKey::Plus => "+",
+    };
+    image.replace(['/', ':', '@', '#'], replacement)
 }
 
 pub(super) fn parse(image: &str) -> Result<Image, PlanError> {

@@ -27,7 +27,7 @@ pub(crate) struct DriverSection {
     /// `srt`, `sglang-pd`: a folder that the nodes see too, for each run's own files. Default: `{home}/.cache/infx`.
     pub(crate) scratch: Option<Template>,
 
-    /// `srt`: the git repository of srt-slurm.
+    /// `srt`: the git repository of srt-slurm. Without it, a bound recipe goes to the installed `srtctl`.
     pub(crate) repo: Option<Template>,
     /// `srt`: a branch, a tag or a whole commit id.
     #[serde(rename = "ref")]

@@ -20,7 +20,7 @@ pub(super) struct ProfileFile {
 }
 
 impl ProfileFile {
-    fn parse(source: Source) -> Result<Self, Findings> {
+    pub(super) fn parse(source: Source) -> Result<Self, Findings> {
         let document = Document::parse(source)?;
         let root = document.root();
         if let Some(newer) = root.get("schema").filter(|version| version.as_int() > Some(VERSION)) {
@@ -104,7 +104,7 @@ impl Profile {
         let aliases = items(&file.content.aliases).to_vec();
         let mut chain = Vec::new();
         add_with_parents(files, file, &mut Vec::new(), &mut chain)?;
-        Ok(Self { name, aliases, files: chain, overrides: Vec::new() })
+        Ok(Self { name, aliases, files: chain, overrides: Vec::new(), cluster: None })
     }
 
     fn clash_with(&self, earlier: &Self) -> Option<Diagnostic> {

@@ -20,6 +20,8 @@ pub(crate) enum Origin {
     /// The row, or the ready-made environment.
     Job,
     Launcher,
+    /// The record in the runners file.
+    Cluster,
     Profile {
         file: String,
         line: usize,
@@ -36,6 +38,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Job => f.write_str("job"),
+            Self::Cluster => f.write_str("cluster record"),
             Self::Launcher => f.write_str("launcher"),
             Self::Profile { file, line } => write!(f, "{file}:{line}"),
             Self::Rule { rule, file, line } => write!(f, "rule {rule}, {file}:{line}"),
@@ -46,6 +49,7 @@ impl fmt::Display for Origin {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Layer {
+    Cluster,
     File,
     /// A rule, counted from 1 in its file.
     Rule(usize),
@@ -68,6 +72,7 @@ impl Written<'_> {
         let location = self.location();
         let (file, line) = (location.file().to_owned(), location.line());
         match self.layer {
+            Layer::Cluster => Origin::Cluster,
             Layer::File => Origin::Profile { file, line },
             Layer::Rule(rule) => Origin::Rule { rule, file, line },
             Layer::CommandLine => Origin::CommandLine,

@@ -1,5 +1,6 @@
 //! Fleet profiles: how jobs run on one set of machines.
 
+pub(crate) mod cluster;
 pub(crate) mod driver;
 mod load;
 pub(crate) mod merge;
@@ -7,11 +8,13 @@ pub(crate) mod model;
 pub(crate) mod template;
 pub(crate) mod values;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use infx_source::yaml::{self, Document, Node};
 use infx_source::{Diagnostic, Findings, Location, Source};
 
+use self::cluster::ClusterFleet;
 use self::load::ProfileFile;
 use self::merge::{Layer, Merged};
 use self::model::{Condition, Settings, items};
@@ -30,6 +33,8 @@ pub struct Profile {
     /// Extended files first.
     files: Vec<Arc<ProfileFile>>,
     overrides: Vec<Arc<Document>>,
+    /// The cluster whose record is the first of `files`, if the fleet is one.
+    cluster: Option<Arc<ClusterFleet>>,
 }
 
 /// A rule, and where it is written.
@@ -73,10 +78,38 @@ impl Profile {
 
     /// The paths of all that the profile extends, then its own.
     pub fn files(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().map(|file| file.document.source().path())
+        self.files.iter().skip(self.cluster.iter().len()).map(|file| file.document.source().path())
     }
 
-    fn names(&self) -> impl Iterator<Item = &str> {
+    /// A cluster's record, under the profile that adds to it if there is one.
+    pub(crate) fn of_cluster(cluster: ClusterFleet, own: Option<Self>) -> Result<Self, Findings> {
+        let bare = || Self {
+            name: cluster.id.clone(),
+            aliases: Vec::new(),
+            files: Vec::new(),
+            overrides: Vec::new(),
+            cluster: None,
+        };
+        let mut profile = own.unwrap_or_else(bare);
+        profile.aliases.extend(cluster.names());
+        profile.files.insert(0, Arc::new(cluster.profile(None)?));
+        Ok(Self { cluster: Some(Arc::new(cluster)), ..profile })
+    }
+
+    pub(crate) fn cluster(&self) -> Option<&ClusterFleet> {
+        self.cluster.as_deref()
+    }
+
+    /// With what the cluster's record says of this job in particular.
+    pub(crate) fn for_job(&self, job: &Job) -> Result<Cow<'_, Self>, Findings> {
+        let mut profile = Cow::Borrowed(self);
+        if let Some(cluster) = &self.cluster {
+            profile.to_mut().files[0] = Arc::new(cluster.profile(Some(job))?);
+        }
+        Ok(profile)
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
     }
 
@@ -123,7 +156,10 @@ impl Profile {
     /// The settings under these rules, and where each was written.
     pub(crate) fn resolve<'a>(&'a self, rules: &[Rule<'a>]) -> Result<(Settings, Merged<'a>), Findings> {
         let mut merged = Merged::default();
-        self.files.iter().for_each(|file| merged.apply(file.document.root(), Layer::File));
+        for (index, file) in self.files.iter().enumerate() {
+            let is_record = index == 0 && self.cluster.is_some();
+            merged.apply(file.document.root(), if is_record { Layer::Cluster } else { Layer::File });
+        }
         for rule in rules {
             rule.node.get("set").into_iter().for_each(|set| merged.apply(set, Layer::Rule(rule.number)));
         }
@@ -159,7 +195,7 @@ impl Condition {
             (&self.image, image),
             (&self.spec, job.spec_decoding()),
             (&self.scenario, job.scenario()),
-            (&self.config_file, job.config_file().unwrap_or_default()),
+            (&self.config_file, job.config_file().or(job.given("SRT_RECIPE")).unwrap_or_default()),
             (&self.runner, job.runner_name()),
         ];
         self.multinode.is_none_or(|wanted| wanted == job.is_multinode())

@@ -120,7 +120,7 @@ pub(crate) struct Condition {
     pub(crate) spec: Option<Patterns>,
     /// `fixed-seq-len` or `agentic-coding`.
     pub(crate) scenario: Option<Patterns>,
-    /// `CONFIG_FILE`.
+    /// `CONFIG_FILE`, or `SRT_RECIPE`.
     pub(crate) config_file: Option<Patterns>,
     /// `RUNNER_NAME`.
     pub(crate) runner: Option<Patterns>,
@@ -261,6 +261,7 @@ pub(crate) enum ImportOn {
     Login,
     OwnJob,
     Never,
+    Unchecked,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]

@@ -24,6 +24,18 @@ pub(crate) fn pieces(template: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
+/// The template that stands for exactly this text.
+pub(crate) fn escape(text: &str) -> String {
+    let (mut template, mut done) = (String::new(), 0);
+    for (open, _) in text.match_indices('{') {
+        if let Some((_, close)) = placeholder(text, open) {
+            template.extend([&text[done..open], "{", &text[open..close], "}"]);
+            done = close;
+        }
+    }
+    template + &text[done..]
+}
+
 /// The placeholder that opens at `open`, and where it ends.
 fn placeholder(template: &str, open: usize) -> Option<(Piece<'_>, usize)> {
     let rest = &template[open + 1..];
@@ -56,6 +68,11 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn escaped_text_comes_back_as_it_was(text in "[{}aé:-]{0,14}") {
+            prop_assert_eq!(render(&escape(&text)), text);
+        }
 
         #[test]
         fn nothing_but_braces_is_ever_dropped(template in "[{}aé:-]{0,14}") {

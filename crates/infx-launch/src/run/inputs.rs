@@ -58,6 +58,7 @@ impl Inputs {
             add(format!("the setting {}", setting.key), setting.value.to_string());
         }
         plan.mounts.iter().for_each(|mount| add("the mounts".into(), mount.argument().to_string()));
+        plan.driver.inputs.iter().for_each(|(name, text)| add((*name).into(), text.clone()));
         let hooks = plan.hooks.before.iter().chain(&plan.hooks.warm_up);
         let mut words = Vec::from_iter(plan.driver.script.clone());
         for step in plan.driver.steps.iter().chain(hooks) {

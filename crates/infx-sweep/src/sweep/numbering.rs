@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use infx_matrix::Row;
 
@@ -60,8 +61,12 @@ impl Numbering {
 }
 
 /// A benchmark stays the same job whether or not an eval follows it.
+///
+/// Fields that infx does not know are left out, as the first release did not store them. They become variables, so a
+/// change to one is still noticed.
 fn identity(job: &StoredTask) -> String {
     let mut job = job.clone();
+    Arc::make_mut(&mut job.row.deployment).extra = Default::default();
     if !job.row.is_eval_only() {
         job.row.eval = Default::default();
     }

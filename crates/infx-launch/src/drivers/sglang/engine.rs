@@ -190,14 +190,13 @@ impl Engine {
 }
 
 fn parallelism(flags: Flags, recipe: &Recipe, role: Role) -> Flags {
-    let (own, prefill) = (role.parallelism(recipe), Role::Prefill.parallelism(recipe));
-    let above_one = |size: Option<NonZeroU16>| size.filter(|size| size.get() > 1);
-    let data = above_one(own.data_parallel_size.or(prefill.data_parallel_size));
+    let (expert, data) = role.expert_and_data_parallel(recipe);
+    let [expert, data] = [expert, data].map(|size| (size > 1).then_some(size));
     flags
-        .flag("--tp", own.tensor_parallel_size)
+        .flag("--tp", role.tensor_parallel(recipe))
         .words(data.map(|_| "--enable-dp-attention"))
         .optional("--dp-size", data)
-        .optional("--ep-size", above_one(own.expert_parallel_size.or(prefill.expert_parallel_size)))
+        .optional("--ep-size", expert)
 }
 
 fn tuning(flags: Flags, recipe: &Recipe, role: Role) -> Flags {

@@ -19,6 +19,7 @@ impl PdDriver {
             early_steps: staging.chain(self.data_set.iter().map(|(download, _)| download)).cloned().collect(),
             steps: self.steps(),
             sources: self.checkout.iter().map(|_| PACKAGE).collect(),
+            inputs: Vec::new(),
         }
     }
 

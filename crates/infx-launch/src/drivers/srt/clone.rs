@@ -38,7 +38,7 @@ impl Checkout {
         [keep, clone].iter().try_for_each(|step| session.require(step).map(drop))
     }
 
-    /// Resource until the file is dropped, or the process dies.
+    /// The lock lasts until the file is dropped, or the process dies.
     fn lock(&self, session: &Session<'_>) -> Result<File, Fault> {
         let (path, since) = (format!("{}.lock", self.cache), Instant::now());
         let file = File::create(&path).map_err(Fault::io(format_args!("create {path}")))?;

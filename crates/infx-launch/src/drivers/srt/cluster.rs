@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::record;
 use super::setting::Setting;
 use crate::plan::PlanError;
 use crate::plan::planner::Planner;
@@ -19,11 +20,16 @@ pub(super) type Aliases = IndexMap<String, Text>;
 pub(super) fn models(planner: &Planner<'_>, section: &DriverSection) -> Result<Aliases, PlanError> {
     let job = planner.job;
     let (Some(model), Some(path)) = (&planner.settings.model, planner.model_path()?) else {
+        // A bound recipe names the model by its hub id, which srtctl can download.
+        if job.binds_a_recipe() {
+            return Ok(Aliases::new());
+        }
         let model = format!("{} in {} on {}", job.model_prefix(), job.precision(), job.framework());
         return Err(planner.refuse(&["driver", "kind"], format!("no rule sets `model.paths` for {model}")));
     };
     let alias = planner.optional(&model.alias)?.unwrap_or_else(|| job.model().to_owned());
-    let aliases = std::iter::once(alias).chain(planner.literals(&section.model_aliases)?);
+    let as_bound = job.binds_a_recipe().then(|| format!("hf:{}", job.model()));
+    let aliases = as_bound.into_iter().chain([alias]).chain(planner.literals(&section.model_aliases)?);
     Ok(aliases.map(|alias| (alias, path.clone())).collect())
 }
 
@@ -33,7 +39,12 @@ pub(super) fn images(planner: &mut Planner<'_>, section: &DriverSection) -> Resu
     // A recipe repeats the row's image in either spelling, and means the job's even when another is forced.
     let written = planner.job.image();
     let spellings = [written.to_owned(), written.replace('#', "/"), written.replacen("nvcr.io/", "nvcr.io#", 1)];
-    let aliases = IMAGE_ALIASES.map(str::to_owned).into_iter().chain(spellings);
+    let usual = match planner.profile.cluster() {
+        Some(_) => record::section(planner).map(|srt| srt.container_aliases.clone()).unwrap_or_default(),
+        None => IMAGE_ALIASES.map(str::to_owned).into(),
+    };
+    let aliases =
+        usual.into_iter().chain(spellings).chain(planner.job.binds_a_recipe().then(|| planner.image.name.clone()));
     let mut images: Aliases = aliases.map(|alias| (alias, file.clone())).collect();
     for (alias, image) in entries(&section.images) {
         let image = planner.literal(image)?;
@@ -46,7 +57,7 @@ pub(super) fn settings(
     planner: &Planner<'_>,
     section: &DriverSection,
     slurm: &Slurm,
-    clone: &Text,
+    clone: Option<&Text>,
     [models, images]: [&Aliases; 2],
 ) -> Result<Setting, PlanError> {
     let table = |aliases: &Aliases| {
@@ -62,13 +73,14 @@ pub(super) fn settings(
         ("default_time_limit", slurm.minutes().map(|all| Setting::text(format!("{}:{:02}:00", all / 60, all % 60)))),
         ("gpus_per_node", planner.gpus_per_node().map(|gpus| Setting::Plain(gpus.to_string()))),
         ("network_interface", Some(Setting::text(""))),
-        ("srtctl_root", Some(Setting::text(clone))),
+        ("srtctl_root", clone.map(Setting::text)),
         ("use_exclusive_sbatch_directive", Some(Setting::Plain(slurm.exclusive.to_string()))),
         ("model_paths", Some(table(models))),
         ("containers", Some(table(images))),
         ("default_mounts", (!mounts.is_empty()).then_some(Setting::Map(mounts))),
     ];
     let mut values: Vec<_> = values.into_iter().filter_map(|(key, value)| Some((Text::from(key), value?))).collect();
+    record::add_settings(planner, &mut values)?;
     for (key, value) in entries(&section.settings) {
         values.push((key.into(), Setting::expand(planner, value)?));
     }

@@ -1,5 +1,6 @@
 //! The `srt` driver: srt-slurm's `srtctl` submits and runs its own recipe, and we prepare, follow and collect.
 
+mod bound;
 #[cfg(feature = "run")]
 mod clone;
 mod cluster;
@@ -7,6 +8,7 @@ mod cluster;
 mod collect;
 mod plan;
 mod recipe;
+mod record;
 #[cfg(feature = "run")]
 mod run;
 mod setting;

@@ -2,10 +2,12 @@
 
 use std::path::{Component, Path};
 
-use super::cluster;
-use super::recipe::Tree;
+use infx_config::recipe::{Bound, Recipe, RecipeRef};
+use infx_source::yaml;
+
 use super::setting::Setting;
-use super::source::Checkout;
+use super::source::{Checkout, FOLDER};
+use super::{bound, cluster, record};
 use crate::drivers::scratch::Scratch;
 use crate::job::{Expected, JobError, check_file_name};
 use crate::plan::PlanError;
@@ -18,6 +20,8 @@ use crate::profile::model::{ContainerKind, entries, items};
 use crate::profile::values::Template;
 use crate::text::{Deferred, Text, argv, text};
 
+/// The name under which a bound recipe is handed to srtctl.
+const BOUND_RECIPE: &str = "infx-recipe.yaml";
 const POWER_PROVIDER: &str = "dcgm-power";
 /// The files that name srt-slurm's commit and the exporter's image.
 pub(super) const POWER_STAMPS: [&str; 2] = ["power-producer-sha.txt", "exporter-image.sha256"];
@@ -25,7 +29,13 @@ pub(super) const POWER_STAMPS: [&str; 2] = ["power-producer-sha.txt", "exporter-
 #[derive(Debug)]
 pub(crate) struct SrtDriver {
     pub(super) scratch: Scratch,
-    pub(super) checkout: Checkout,
+    pub(super) checkout: Option<Checkout>,
+    /// Where srtctl runs: the clone, if there is one.
+    pub(super) folder: Text,
+    /// The text of the recipe, if it was bound here.
+    pub(super) bound: Option<String>,
+    /// The folder of the jobs' folders.
+    pub(super) outputs: Text,
     /// The recipe's path in the clone, without its selector.
     pub(super) recipe: String,
     /// The workspace's copy of the recipe, unless it comes with srt-slurm.
@@ -55,35 +65,51 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
         let message = "an `srt` driver needs `scheduler.kind: slurm` and `container.kind: pyxis`";
         return Err(planner.refuse(&["driver", "kind"], message));
     };
-    let (config_file, recipe) = config_file(planner)?;
+    let bound = bound::bind(planner)?;
+    let reference = config_file(planner)?;
+    let recipe = reference.file();
     check_name_length(planner)?;
     let overlay = overlay(planner, section)?;
-    let local_recipe = local_recipe(planner, &overlay, recipe);
-    let power = power(planner, section, local_recipe.as_deref())?;
+    let local_recipe =
+        bound.as_ref().map(|it| it.path().to_owned()).or_else(|| local_recipe(planner, &overlay, recipe));
+    let power = power(planner, section, local_recipe.as_deref().filter(|_| bound.is_none()), reference.selector())?;
     let scratch = Scratch::plan(planner, section)?;
     let checkout = Checkout::plan(planner, section, power, &scratch)?;
-    let clone = &checkout.folder;
-    let (models, mut images) = (cluster::models(planner, section)?, cluster::images(planner, section)?);
+    let clone = &scratch.join(FOLDER);
+    let (mut models, mut images) = (cluster::models(planner, section)?, cluster::images(planner, section)?);
+    record::add_models(planner, &mut models)?;
+    bound.iter().try_for_each(|recipe| record::add_helpers(planner, recipe, &mut images))?;
     let exporter_digest = power.map(|power| add_exporter(planner, power, &scratch, &mut images)).transpose()?;
-    let logs = text![clone, "/outputs/", Deferred::JobId, "/logs"];
+    let outputs = record::outputs(planner)?.unwrap_or_else(|| text![clone, "/outputs"]);
+    let logs = text![&outputs, "/", Deferred::JobId, "/logs"];
     collect_logs(planner, &logs);
+    let in_clone = checkout.as_ref().map(|_| clone);
     planner.variables.push(("SRTSLURM_CONFIG".into(), text![clone, "/srtslurm.yaml"]));
     let driver = SrtDriver {
         overlay: overlay
             .iter()
             .flat_map(|(from, to)| overlay_steps(text![planner.workspace, "/", from], text![clone, "/", to]))
             .collect(),
-        cluster: cluster::settings(planner, section, slurm, clone, [&models, &images])?,
+        cluster: cluster::settings(planner, section, slurm, in_clone, [&models, &images])?,
         model_aliases: models.into_keys().collect(),
         image_aliases: images.into_keys().collect(),
-        setup: [setup(planner, section, clone, recipe)?, share_workspace(planner, section, &scratch)].concat(),
+        setup: [
+            setup(planner, section, clone, recipe, checkout.is_some())?,
+            share_workspace(planner, section, &scratch),
+        ]
+        .concat(),
         patch: patch(planner, section, slurm)?,
         remove: items(&section.remove).to_vec(),
         // srtctl prefers this variable to the recipe's name.
-        apply: apply(planner, section, clone, config_file)?.with_env([("RUNNER_NAME", (&slurm.job_name).into())]),
+        apply: apply(planner, section, in_clone, reference)?
+            .in_folder(clone)
+            .with_env([("RUNNER_NAME", (&slurm.job_name).into())]),
         recipe: recipe.to_owned(),
         result_stem: matches!(planner.expected, Expected::Sweep { .. })
             .then(|| planner.job.result_filename().to_owned()),
+        bound: bound.as_ref().map(text_of).transpose()?,
+        folder: clone.clone(),
+        outputs,
         scratch,
         checkout,
         local_recipe,
@@ -95,14 +121,17 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
 
 impl SrtDriver {
     fn outline(&self) -> Outline {
-        let place = match self.local_recipe {
-            Some(_) => "from the workspace",
-            None => "not in the workspace, so srt-slurm must have it",
+        let place = match (&self.local_recipe, &self.bound) {
+            (Some(path), Some(_)) => &format!("bound from {path}"),
+            (Some(_), None) => "from the workspace",
+            (None, _) => "not in the workspace, so srt-slurm must have it",
         };
+        let source = self.checkout.as_ref().map(|checkout| format!("{} at {}", checkout.repo, checkout.reference));
         let patch = Setting::Map(self.patch.iter().map(|(route, value)| (route.into(), value.clone())).collect());
         let details = [
-            ("srt-slurm", format!("{} at {}", self.checkout.repo, self.checkout.reference)),
+            ("srt-slurm", source.unwrap_or_else(|| "as it is installed".into())),
             ("Recipe", format!("{} ({place})", self.recipe)),
+            ("Bound recipe", self.bound.as_deref().unwrap_or_default().trim_end().to_owned()),
             ("Recipe sets", patch.shown()),
             ("Recipe drops", self.remove.join("\n")),
             ("srtslurm.yaml", self.cluster.shown()),
@@ -113,25 +142,30 @@ impl SrtDriver {
             kind: "srt",
             script: Some(self.local_recipe.as_ref().unwrap_or(&self.recipe).clone()),
             details: details.map(|(name, value)| (name.into(), value.into())).collect(),
-            steps: self.checkout.steps().into_iter().chain(in_clone.cloned()).collect(),
+            steps: self.checkout.iter().flat_map(Checkout::steps).chain(in_clone.cloned()).collect(),
+            inputs: self.bound.iter().flat_map(|recipe| [("the bound recipe", recipe.clone())]).collect(),
             ..Outline::default()
         }
     }
 }
 
-/// The recipe with its selector, and without.
-fn config_file<'a>(planner: &Planner<'a>) -> Result<(&'a str, &'a str), PlanError> {
+fn text_of(recipe: &Bound) -> Result<String, PlanError> {
+    yaml::to_string(recipe).map_err(|error| PlanError::Refused(format!("cannot write {}: {error}", recipe.path())))
+}
+
+/// The recipe as srtctl is to be told of it, relative to the clone.
+fn config_file<'a>(planner: &Planner<'a>) -> Result<RecipeRef<'a>, PlanError> {
     let job = planner.job;
     let name =
         if job.is_eval_only() && job.given("EVAL_CONFIG_FILE").is_some() { "EVAL_CONFIG_FILE" } else { "CONFIG_FILE" };
     let missing = "an srt-slurm job needs CONFIG_FILE=recipes/... among its additional-settings";
-    let config_file = job.given(name).ok_or_else(|| PlanError::Refused(missing.into()))?;
-    let recipe = config_file.split_once(':').map_or(config_file, |(recipe, _)| recipe);
+    let text = job.binds_a_recipe().then_some(BOUND_RECIPE).or(job.given(name));
     // Given a folder, srtctl submits every recipe in it.
-    if !is_inside(recipe) || !(recipe.ends_with(".yaml") || recipe.ends_with(".yml")) {
-        return Err(job.invalid(name, "the relative path of one recipe, as in recipes/x.yaml[:selector]").into());
-    }
-    Ok((config_file, recipe))
+    let is_one_file =
+        |it: &RecipeRef<'_>| is_inside(it.file()) && [".yaml", ".yml"].iter().any(|end| it.file().ends_with(end));
+    let reference = RecipeRef::from_path(text.ok_or_else(|| PlanError::Refused(missing.into()))?).filter(is_one_file);
+    Ok(reference
+        .ok_or_else(|| job.invalid(name, "the relative path of one recipe, as in recipes/x.yaml[:selector]"))?)
 }
 
 fn is_inside(path: &str) -> bool {
@@ -181,13 +215,17 @@ fn power<'a>(
     planner: &Planner<'_>,
     section: &'a DriverSection,
     recipe: Option<&str>,
+    selector: Option<&str>,
 ) -> Result<Option<&'a Power>, PlanError> {
     let Some(recipe) = recipe else { return Ok(None) };
-    let source = planner.files.source(recipe)?;
-    let mut tree = Tree::parse(source)?;
-    let base = tree.base();
-    let is_enabled = base.text("telemetry.enabled").is_some_and(|enabled| enabled.eq_ignore_ascii_case("true"));
-    if !(is_enabled && base.text("telemetry.provider") == Some(POWER_PROVIDER)) {
+    let parsed = Recipe::parse(planner.files.source(recipe)?)?;
+    // A selector that picks nothing is for srtctl to refuse, since `prepare` may yet change the file.
+    let variants = parsed.select(selector).or_else(|_| parsed.select(Some("base"))).unwrap_or_default();
+    let measures_power = variants.iter().any(|variant| {
+        let text = |key| variant.get(&["telemetry", key]).map(|value| value.text());
+        text("enabled").is_some_and(|it| it.eq_ignore_ascii_case("true")) && text("provider") == Some(POWER_PROVIDER)
+    });
+    if !measures_power {
         return Ok(None);
     }
     let unsupported = || planner.refuse(&["driver"], format!("{recipe} measures power, which needs `driver.power`"));
@@ -221,6 +259,14 @@ fn collect_logs(planner: &mut Planner<'_>, logs: &Text) {
     planner
         .collect
         .extend(["LOGS", "multinode_server_logs.tar.gz"].map(|to| Collect { glob: logs.clone(), to: to.into() }));
+    // The benchmark script of a bound recipe names its results itself.
+    if planner.job.binds_a_recipe() {
+        let results = text![logs, "/**/", planner.job.result_filename(), "*.json"];
+        planner.collect.push(Collect { glob: results, to: Deferred::File.into() });
+        planner
+            .collect
+            .push(Collect { glob: text![logs, "/**/aiperf_artifacts"], to: "results/aiperf_artifacts".into() });
+    }
     if planner.job.runs_eval() {
         planner.collect.push(Collect { glob: text![logs, "/eval_results/*"], to: Deferred::File.into() });
     }
@@ -243,13 +289,20 @@ fn patch(planner: &Planner<'_>, section: &DriverSection, slurm: &Slurm) -> Resul
         .collect()
 }
 
-fn setup(planner: &Planner<'_>, section: &DriverSection, clone: &Text, recipe: &str) -> Result<Vec<Step>, PlanError> {
+fn setup(
+    planner: &Planner<'_>,
+    section: &DriverSection,
+    clone: &Text,
+    recipe: &str,
+    has_source: bool,
+) -> Result<Vec<Step>, PlanError> {
     let names = [("recipe", recipe.into())];
     let expand = |commands: &[Vec<Template>]| -> Result<Vec<Vec<Text>>, PlanError> {
         commands.iter().map(|words| words.iter().map(|word| planner.expand_with(word, &names)).collect()).collect()
     };
     let install = match &section.install {
         Some(commands) => expand(commands)?,
+        None if !has_source => Vec::new(),
         None => vec![
             argv!["uv", "venv", "--seed", ".venv"],
             argv!["uv", "pip", "install", "--python", ".venv/bin/python", "--editable", "."],
@@ -269,7 +322,12 @@ fn share_workspace(planner: &mut Planner<'_>, section: &DriverSection, scratch: 
     }
     let copy = scratch.join("workspace");
     planner.collect.push(Collect {
-        glob: text![&copy, "/", planner.job.result_filename(), "_conc*.json"],
+        glob: text![
+            &copy,
+            "/",
+            planner.job.result_filename(),
+            if planner.job.binds_a_recipe() { "*.json" } else { "_conc*.json" }
+        ],
         to: Deferred::File.into(),
     });
     planner.variables.push(("INFMAX_WORKSPACE".into(), copy));
@@ -277,16 +335,25 @@ fn share_workspace(planner: &mut Planner<'_>, section: &DriverSection, scratch: 
     scratch.copy_steps(planner.workspace.into(), "workspace", left_out)
 }
 
-fn apply(planner: &Planner<'_>, section: &DriverSection, clone: &Text, config_file: &str) -> Result<Step, PlanError> {
+fn apply(
+    planner: &Planner<'_>,
+    section: &DriverSection,
+    clone: Option<&Text>,
+    recipe: RecipeRef<'_>,
+) -> Result<Step, PlanError> {
     let job = planner.job;
     let lengths = ["ISL", "OSL"].map(|name| job.get(name).unwrap_or_default()).join("x");
     let day = format!("infmax-{}", planner.host.today.strftime("%Y%m%d"));
-    let tags = [planner.hardware_name(), job.model_prefix(), job.precision(), &lengths, &day].join(",");
+    let tag = record::section(planner).and_then(|srt| srt.job_tag.as_deref());
+    let tags = [tag.unwrap_or(planner.hardware_name()), job.model_prefix(), job.precision(), &lengths, &day].join(",");
     let program = section
         .command
         .as_ref()
-        .map_or(Ok(argv![text![clone, "/.venv/bin/srtctl"]]), |words| planner.expand_all(words))?;
+        .map_or(Ok(argv![clone.map_or("srtctl".into(), |clone| text![clone, "/.venv/bin/srtctl"])]), |words| {
+            planner.expand_all(words)
+        })?;
     let argv =
-        [program, argv!["apply", "-f", config_file, "--tags", tags], planner.expand_given(&section.args)?].concat();
-    Ok(Step::new("submit", Place::Login, argv).in_folder(clone))
+        [program, argv!["apply", "-f", recipe.to_string(), "--tags", tags], planner.expand_given(&section.args)?]
+            .concat();
+    Ok(Step::new("submit", Place::Login, argv))
 }

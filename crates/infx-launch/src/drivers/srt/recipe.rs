@@ -108,6 +108,14 @@ impl Tree {
         found
     }
 
+    /// Replaces the value at a route, or removes it. Nothing happens if there is none.
+    pub(super) fn replace(&mut self, route: &str, value: Option<Self>) {
+        match value.filter(|_| self.find(route).is_some()) {
+            Some(value) => drop(self.set(route, &value)),
+            None => self.remove(route),
+        }
+    }
+
     /// Removes whatever is at a route, from a recipe or from each part of a file that has variants.
     pub(super) fn remove_from_every_variant(&mut self, route: &str) {
         let prefix = if self.find("base").is_some() { "*." } else { "" };

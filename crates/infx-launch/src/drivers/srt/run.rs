@@ -6,6 +6,7 @@ use std::path::Path;
 use super::collect::copy_results;
 use super::plan::{POWER_STAMPS, SrtDriver};
 use super::recipe::Tree;
+use super::record::DIRECTIVES;
 use super::source::commit;
 use crate::drivers::scratch;
 use crate::run::{Driver, Fault, Session};
@@ -16,15 +17,17 @@ const EXCLUDE: &str = "sbatch_directives.exclude";
 impl Driver for SrtDriver {
     fn run(&self, session: &mut Session<'_>) -> Result<(), Fault> {
         self.scratch.create(session)?;
-        self.checkout.make(session)?;
+        self.make_folder(session)?;
         self.overlay.iter().try_for_each(|step| session.require(step).map(drop))?;
         self.check_recipe(session)?;
         // `make setup` asks questions unless this file is there.
-        scratch::write(
-            session,
-            &self.in_clone("srtslurm.yaml"),
-            &self.cluster.tree(&|text| session.fill(text))?.to_string(),
-        )?;
+        let mut settings = self.cluster.tree(&|text| session.fill(text))?;
+        // Only the nodes that Slurm knows are excluded, since one unknown name fails the submission.
+        if self.bound.is_some() && !session.plan.exclusions.is_empty() {
+            let known = session.fill(&Deferred::ExcludedNodes.into())?;
+            settings.replace(&format!("{DIRECTIVES}.exclude"), (!known.is_empty()).then(|| Tree::string(known)));
+        }
+        scratch::write(session, &self.in_clone("srtslurm.yaml"), &settings.to_string())?;
         self.setup.iter().try_for_each(|step| session.require(step).map(drop))?;
         self.stamp_power(session)?;
         let excluded = self.patch_recipe(session)?;
@@ -43,12 +46,19 @@ impl Driver for SrtDriver {
 
 impl SrtDriver {
     fn in_clone(&self, path: &str) -> Text {
-        text![&self.checkout.folder, "/", path]
+        text![&self.folder, "/", path]
+    }
+
+    fn make_folder(&self, session: &mut Session<'_>) -> Result<(), Fault> {
+        self.checkout.iter().try_for_each(|checkout| checkout.make(session))?;
+        let folder = session.fill(&self.folder)?;
+        fs::create_dir_all(&folder).map_err(Fault::io(format_args!("create {folder}")))?;
+        self.bound.iter().try_for_each(|recipe| scratch::write(session, &self.in_clone(&self.recipe), recipe))
     }
 
     fn read_recipe(&self, session: &Session<'_>) -> Result<Tree, Fault> {
         let Ok(bytes) = fs::read(session.fill(&self.in_clone(&self.recipe))?) else {
-            let reference = &self.checkout.reference;
+            let reference = self.checkout.as_ref().map_or("", |checkout| &checkout.reference);
             return Err(Fault::config(format!(
                 "{} is neither in the workspace nor in srt-slurm {reference}",
                 self.recipe
@@ -124,7 +134,7 @@ impl SrtDriver {
             let advice = "name one variant, as in CONFIG_FILE=recipes/x.yaml:override_NAME";
             return Err(Fault::config(format!("srtctl submitted {jobs} jobs for {}; {advice}", self.recipe)));
         }
-        let script = session.fill(&text![self.in_clone("outputs/"), Deferred::JobId, "/sbatch_script.sh"])?;
+        let script = session.fill(&text![&self.outputs, "/", Deferred::JobId, "/sbatch_script.sh"])?;
         match excluded.map(|nodes| format!("--exclude={nodes}")) {
             Some(directive) if fs::read_to_string(script).is_ok_and(|script| !script.contains(&directive)) => {
                 Err(Fault::config(format!("srtctl's batch script lacks {directive}")))

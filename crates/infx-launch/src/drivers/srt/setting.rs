@@ -25,13 +25,21 @@ impl Setting {
 
     /// A profile's value, whose strings are templates.
     pub(super) fn expand(planner: &Planner<'_>, value: &Json) -> Result<Self, PlanError> {
-        let entry = |(key, value): (&String, &Json)| Ok((planner.expand(key)?, Self::expand(planner, value)?));
+        Self::of(value, &|template| planner.expand(template))
+    }
+
+    /// A value whose strings stand as they are.
+    pub(super) fn literal(value: &Json) -> Self {
+        let Ok(setting) = Self::of(value, &|text| Ok::<_, Infallible>(text.into()));
+        setting
+    }
+
+    fn of<E>(value: &Json, text: &dyn Fn(&str) -> Result<Text, E>) -> Result<Self, E> {
+        let entry = |(key, value): (&String, &Json)| Ok((text(key)?, Self::of(value, text)?));
         Ok(match value {
-            Json::String(template) => Self::Text(planner.expand(template)?),
-            Json::Array(items) => {
-                Self::List(items.iter().map(|item| Self::expand(planner, item)).collect::<Result<_, _>>()?)
-            }
-            Json::Object(entries) => Self::Map(entries.iter().map(entry).collect::<Result<_, PlanError>>()?),
+            Json::String(string) => Self::Text(text(string)?),
+            Json::Array(items) => Self::List(items.iter().map(|item| Self::of(item, text)).collect::<Result<_, _>>()?),
+            Json::Object(entries) => Self::Map(entries.iter().map(entry).collect::<Result<_, E>>()?),
             other => Self::Plain(infx_source::yaml::to_string(other).unwrap_or_default().trim_end().to_owned()),
         })
     }

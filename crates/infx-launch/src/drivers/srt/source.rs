@@ -7,6 +7,8 @@ use crate::plan::step::{Place, Step};
 use crate::profile::driver::{DriverSection, Power};
 use crate::text::{Deferred, Text, argv, text};
 
+/// The folder in which srtctl runs, below the scratch folder.
+pub(super) const FOLDER: &str = "srt-slurm";
 const FETCHED: &str = "refs/infx/fetched";
 
 #[derive(Debug)]
@@ -23,15 +25,19 @@ pub(super) fn commit() -> Deferred {
 }
 
 impl Checkout {
+    /// `None` if the installed srtctl is to run, as it does for a bound recipe unless the profile names a repository.
     pub(super) fn plan(
         planner: &Planner<'_>,
         section: &DriverSection,
         power: Option<&Power>,
         scratch: &Scratch,
-    ) -> Result<Self, PlanError> {
+    ) -> Result<Option<Self>, PlanError> {
         let repo = planner.optional(power.map(|it| &it.repo).filter(|it| it.is_some()).unwrap_or(&section.repo))?;
         let reference =
             planner.optional(power.map(|it| &it.reference).filter(|it| it.is_some()).unwrap_or(&section.reference))?;
+        if repo.is_none() && reference.is_none() && planner.job.binds_a_recipe() {
+            return Ok(None);
+        }
         let (Some(repo), Some(reference)) = (repo, reference) else {
             return Err(planner.refuse(&["driver", "kind"], "an `srt` driver needs the `repo` and `ref` of srt-slurm"));
         };
@@ -42,12 +48,8 @@ impl Checkout {
                 "driver.repo holds a credential; let git's credential helper supply it".into(),
             ));
         }
-        Ok(Self {
-            repo,
-            reference,
-            folder: scratch.join("srt-slurm"),
-            cache: format!("{}/srt-slurm.git", scratch.root),
-        })
+        let (folder, cache) = (scratch.join(FOLDER), format!("{}/srt-slurm.git", scratch.root));
+        Ok(Some(Self { repo, reference, folder, cache }))
     }
 
     pub(super) fn steps(&self) -> [Step; 5] {
