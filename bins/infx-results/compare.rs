@@ -8,16 +8,17 @@ use crate::sides::SideArgs;
 
 const EXAMPLES: &str = "\
 Examples:
+  infx-results compare results/
   infx-results compare baseline/ new/
   infx-results compare main.json pr.json --format markdown --fail-on-regression > comment.md";
 
-/// Show what changed between two sets of results, and whether it is more than noise
+/// Show what changed between two sets of results, and whether it is more than noise; or show one set
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, allow_missing_positional = true)]
 pub(crate) struct Args {
-    /// A result file, an array of results, or a folder
-    baseline: PathBuf,
-    /// The same, for the results to judge
+    /// What to compare with: a result file, an array of results, or a folder
+    baseline: Option<PathBuf>,
+    /// The results to judge or to show
     new: PathBuf,
     /// How to print the comparison
     #[arg(long, value_enum, default_value = "table")]
@@ -39,18 +40,14 @@ enum Format {
 
 impl Args {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
-        let sides = self.sides.read(Some(&self.baseline), &self.new)?;
+        let sides = self.sides.read(self.baseline.as_deref(), &self.new)?;
         let comparison = self.sides.compare(&sides);
         match self.format {
-            Format::Table => output::print(&comparison)?,
+            Format::Table => output::print(format_args!("{comparison:#}"))?,
             Format::Markdown => output::print(comparison.to_markdown())?,
             Format::Json => output::print_json(&comparison)?,
             Format::Csv => output::write_stdout(|out| comparison.write_csv(out))?,
         }
-        if !self.fail_on_regression {
-            return Ok(Outcome::failed_if(sides.damage().has_errors()));
-        }
-        comparison.failures().iter().for_each(output::error);
-        Ok(Outcome::failed_if(!comparison.passed()))
+        Ok(crate::sides::outcome(&sides, &comparison, self.fail_on_regression))
     }
 }

@@ -1,6 +1,7 @@
 //! The `infx-results` command: process, gate, compare and report benchmark results.
 #![allow(clippy::disallowed_methods)]
 
+mod baseline;
 mod collect;
 mod compare;
 mod evals;
@@ -8,6 +9,7 @@ mod gate;
 mod process;
 mod report;
 mod sides;
+mod summary;
 mod triage;
 mod verify;
 
@@ -21,7 +23,7 @@ Examples:
   infx-results report baseline/ new/ --output report.html
   infx-results triage history.jsonl";
 
-/// Process, gate, compare and report benchmark results, offline
+/// Process, gate, compare and report benchmark results
 #[derive(Parser)]
 #[command(name = "infx-results", after_help = EXAMPLES)]
 struct Cli {
@@ -36,9 +38,11 @@ enum Command {
     Collect(collect::Args),
     Evals(evals::Args),
     Verify(verify::Args),
+    Baseline(baseline::Args),
     Compare(compare::Args),
     Triage(triage::Args),
     Report(report::Args),
+    Summary(summary::Args),
 }
 
 fn main() -> ExitCode {
@@ -48,9 +52,11 @@ fn main() -> ExitCode {
         Command::Collect(args) => args.run(),
         Command::Evals(args) => args.run(),
         Command::Verify(args) => args.run(),
+        Command::Baseline(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Triage(args) => args.run(),
         Command::Report(args) => args.run(),
+        Command::Summary(args) => args.run(),
     })
 }
 

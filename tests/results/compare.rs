@@ -96,10 +96,7 @@ fn absent_fields_take_their_defaults_and_any_other_difference_is_another_point()
 #[test]
 fn a_result_needs_only_a_concurrency_and_a_throughput() {
     let ran = compare(json!({"conc": 4, "tput_per_gpu": 224.8}), json!({"conc": 4, "tput_per_gpu": 392.2}), "");
-    let table = "tp1\n\
-        conc  tok/s per GPU, noise ±4.4%  change  TTFT (s)   change  TPOT (s)   change  E2EL (s)   change  verdict\n\
-        4     224.80 → 392.20             +74.5%  n/a → n/a  n/a     n/a → n/a  n/a     n/a → n/a  n/a     improved\n\n";
-    assert_eq!(ran.exits(0).stdout, format!("{table}1 point compared: 1 improved.\n- Throughput per GPU: +74.5%.\n"));
+    ran.exits(0).prints("   4  224.80 → 392.20       +74.5%  improved\n").prints("1 point compared: 1 improved.");
     compare(result(json!({})), json!({"tput_per_gpu": 1}), "").exits(1).says("has no `conc`");
 }
 
@@ -153,7 +150,6 @@ fn damage_is_located_and_the_rest_compared() {
         .says("1 point compared");
     compare(result(json!({})), result(json!({"median_ttft": null})), "").exits(0).says("missing or zero on one side");
     compare(result(json!({})), result(json!({"infx": {"version": 2}})), "").exits(1).says("upgrade infx");
-    fixtures().run("infx-results compare job job/run.json").exits(1).says("run `infx-results process`");
     fixtures().run("infx-results compare nowhere job").exits(2).says("nowhere");
 }
 

@@ -3,19 +3,25 @@
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod agentic;
+mod baseline;
 mod browser;
 mod collect;
 mod compare;
+mod dashboard;
 mod evals;
 mod gate;
+mod people;
 mod power;
 mod power_package;
 mod process;
+mod properties;
 mod report;
 mod schemas;
+mod summary;
 #[path = "../support/mod.rs"]
 mod support;
 mod triage;
+mod verdicts;
 mod verify;
 
 use serde_json::{Value, json};
@@ -42,6 +48,17 @@ fn result(changes: Value) -> Value {
         "tput_per_gpu": 1000.0, "median_ttft": 0.5, "median_tpot": 0.02, "median_e2el": 20.0,
     });
     with(base, changes)
+}
+
+/// Five points of one image, with their throughput scaled by `factor`.
+fn curve(image: &str, factor: f64, changes: Value) -> Value {
+    let point =
+        |conc: u32| result(json!({"image": image, "conc": conc, "tput_per_gpu": 100.0 * f64::from(conc) * factor}));
+    [4, 8, 16, 32, 64].into_iter().map(|conc| with(point(conc), changes.clone())).collect()
+}
+
+fn joined(arrays: impl IntoIterator<Item = Value>) -> Value {
+    arrays.into_iter().flat_map(|array| array.as_array().unwrap().clone()).collect()
 }
 
 fn read_json(sandbox: &Sandbox, file: &str) -> Value {

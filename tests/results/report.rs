@@ -12,7 +12,7 @@ fn the_page_has_plots_and_tables_and_refers_to_nothing() {
     let page = sandbox.read("report.html");
     assert_eq!(
         [page.matches("<svg").count(), page.matches("class=\"mark\"").count(), page.matches("<table").count()],
-        [4, 40, 2]
+        [5, 50, 3]
     );
     assert!(page.contains("+74.5%") && page.contains("capped at 48"));
     assert!(!["http:", "https:", "src=", "url(", "@import"].iter().any(|reference| page.contains(reference)));

@@ -13,7 +13,7 @@ use crate::input::{self, DAMAGED, Locator};
 use crate::measurement::Origin;
 use crate::process::ACCOUNT_PREFIX;
 use crate::results::lm_eval::EVAL_METADATA;
-use crate::results::{Content, Record};
+use crate::results::{Content, Malformed, Record};
 
 /// What [`collect`] did.
 #[derive(Debug, Default)]
@@ -70,13 +70,14 @@ impl Collected {
                     Origin { path: path.clone(), line: item.place.0, column: item.place.1, in_array: item.in_array };
                 // What is no result that we know is copied all the same: a fork may have kinds of its own.
                 let record = serde_json::from_str::<Record>(result.get()).ok();
-                match record.and_then(|record| record.content(&origin).ok()) {
-                    Some(Content::Client(_)) => self.side_files += 1,
-                    Some(Content::Benchmark(run)) if !run.assess().is_usable() => {
-                        let message = format!("left out: the run of {} {}", run.point, run.assess().faults());
+                let content = record.map_or(Ok(Content::Other), |record| record.content(&origin));
+                match fault(&content) {
+                    Some(fault) => {
+                        let message = format!("left out: {fault}");
                         self.failed.push(origin.finding(&mut locator, Severity::Error, DOUBTFUL, &message));
                     }
-                    _ => {
+                    None if matches!(content, Ok(Content::Client(_))) => self.side_files += 1,
+                    None => {
                         array.push(result.get());
                         self.results += 1;
                     }
@@ -89,6 +90,20 @@ impl Collected {
         });
         self.damage.extend(ended.err().into_iter().flat_map(|error| error.into_findings(file)));
     }
+}
+
+/// Why a record must not be published.
+fn fault(content: &Result<Content, Malformed>) -> Option<String> {
+    let (what, point, faults) = match content {
+        Ok(Content::Benchmark(run)) => ("run", &run.point, run.assess().faults()),
+        Ok(Content::Scores(scores)) => {
+            let eval = scores.iter().find(|eval| !eval.assess().is_usable())?;
+            ("eval", &eval.point, eval.assess().faults())
+        }
+        Err(malformed @ (Malformed::Negative(_) | Malformed::NoThroughput(_))) => return Some(malformed.to_string()),
+        _ => return None,
+    };
+    (!faults.is_usable()).then(|| format!("the {what} of {point} {faults}"))
 }
 
 /// A JSON array that is being written. The first failure is kept until it is closed.

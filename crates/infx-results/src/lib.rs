@@ -1,4 +1,4 @@
-//! Processes, gates, compares and reports benchmark results. Everything works offline, on files.
+//! Processes, gates, compares and reports benchmark results. All but fetching a baseline works offline.
 //!
 //! | Module | Question |
 //! |---|---|
@@ -7,9 +7,11 @@
 //! | [`validity`] | Did this run measure what was asked? |
 //! | [`gate`] | Do the scores and metrics meet their bounds? |
 //! | [`verify`] | Do these results cover this plan? |
+//! | [`baseline`] | What has InferenceX published for these configs? |
 //! | [`compare`] | What changed, and is it more than noise? |
 //! | [`history`], [`triage`] | Is a bad number the machine, the image, the code or the bound? |
 //! | [`report`] | What does it look like? |
+//! | [`summary`] | What should the pull request say? |
 //!
 //! ```
 //! use infx_results::compare::{Comparison, Noise};
@@ -26,8 +28,10 @@
 //! ```
 
 mod agentic;
+pub mod baseline;
 pub mod collect;
 pub mod compare;
+mod dashboard;
 mod error;
 pub mod evals;
 mod evidence;
@@ -39,11 +43,13 @@ mod metric;
 mod planned;
 mod point;
 mod power;
+mod price;
 pub mod process;
 pub mod report;
 mod results;
 mod server_log;
 mod stats;
+pub mod summary;
 mod text;
 pub mod triage;
 pub mod validity;
@@ -54,7 +60,8 @@ pub use input::json::parse_json;
 pub use input::{SWEEP_MANIFEST, SWEEP_RESULTS};
 pub use measurement::{CacheHits, EvalScore, Measurement, Metric, Origin};
 pub use point::{Curve, Parallelism, Point, Topology, Workers, Workload};
-pub use results::{FailedJob, Results};
+pub use price::{GpuHourPrice, InvalidPrice};
+pub use results::{FailedJob, Labels, Results};
 
 /// The name and summary of each rule that this crate's findings have.
 pub const RULES: &[(&str, &str)] = &[

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use infx_source::{Diagnostic, Severity};
 use serde::Serialize;
 
+use crate::dashboard::Published;
 use crate::evidence::{Assessment, Evidence, Label, Reason, Samples};
 use crate::input::Locator;
 pub use crate::metric::Metric;
@@ -29,6 +30,11 @@ pub struct Measurement {
     pub origin: Origin,
     /// How much of an agentic run's prompts came from a cache.
     pub cache_hits: CacheHits,
+    /// Output tokens per second per GPU: per decode GPU, if a fixed-length run has a decode role.
+    pub output_throughput: Option<f64>,
+    /// The share of all GPUs that `output_throughput` is divided by.
+    pub(crate) output_gpu_share: Option<f64>,
+    pub(crate) published: Option<Arc<Published>>,
     pub(crate) values: BTreeMap<Metric, f64>,
     pub(crate) evidence: Evidence,
 }
@@ -39,8 +45,21 @@ impl Measurement {
         let evidence = Evidence { is_agentic: point.curve.workload.is_agentic(), ..Evidence::default() };
         let [checkpoint, image, fingerprint] = Default::default();
         let (origin, cache_hits, values) = (Origin::nowhere(), CacheHits::default(), BTreeMap::new());
-        Self { point, checkpoint, image, fingerprint, origin, cache_hits, values, evidence }
-            .with(Metric::Throughput, throughput)
+        let (output_throughput, output_gpu_share, published) = (None, Some(1.0), None);
+        Self {
+            point,
+            checkpoint,
+            image,
+            fingerprint,
+            origin,
+            cache_hits,
+            output_throughput,
+            output_gpu_share,
+            published,
+            values,
+            evidence,
+        }
+        .with(Metric::Throughput, throughput)
     }
 
     /// Sets a metric. A value that is negative or not finite fails the run.
@@ -73,9 +92,14 @@ impl Measurement {
 
     pub(crate) fn assess_allowing(&self, max_failure_rate: Option<f64>) -> Assessment {
         let curve = &self.point.curve;
-        let label =
-            Label { lengths: curve.workload.lengths(), spec_decoding: Some(&curve.spec_decoding), max_failure_rate };
-        self.evidence.assess(label, self.value(Metric::Throughput), self.value(Metric::Tpot))
+        let label = Label {
+            conc: Some(self.point.conc),
+            lengths: curve.workload.lengths(),
+            spec_decoding: Some(&curve.spec_decoding),
+            max_failure_rate,
+        };
+        let least = self.value(Metric::Throughput).into_iter().chain(self.output_throughput).reduce(f64::min);
+        self.evidence.assess(label, least, self.value(Metric::Tpot))
     }
 
     /// The value of `metric`, unless it is a latency of zero: that means that nothing was timed.
@@ -141,6 +165,7 @@ pub struct EvalScore {
     pub(crate) lower_is_better: bool,
     /// Whether it is from a row of collected evals, and not from lm-eval's own file.
     pub(crate) is_collected: bool,
+    pub(crate) published: Option<Arc<Published>>,
 }
 
 impl EvalScore {

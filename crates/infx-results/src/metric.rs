@@ -39,6 +39,7 @@ pub enum Metric {
 impl Metric {
     /// Throughput and the medians.
     pub(crate) const ALL: [Self; 4] = [Self::Throughput, Self::Ttft, Self::Tpot, Self::E2el];
+    pub(crate) const PERCENTILES: [u8; 4] = [50, 90, 95, 99];
     pub(crate) const TAILS: [Self; 9] = {
         use Metric::*;
         [P90Ttft, P95Ttft, P99Ttft, P90Tpot, P95Tpot, P99Tpot, P90E2el, P95E2el, P99E2el]
@@ -99,20 +100,42 @@ impl Metric {
         self.latency().is_some_and(|(_, percentile)| percentile > 50)
     }
 
-    /// The name with its unit, for a column or an axis.
-    pub(crate) fn heading(self) -> String {
-        if self == Self::Throughput { "tok/s per GPU".to_owned() } else { format!("{self} (s)") }
+    /// TTFT, TPOT and E2EL at one of [`PERCENTILES`](Self::PERCENTILES).
+    pub(crate) fn latencies(percentile: u8) -> impl Iterator<Item = Self> {
+        Self::with_tails().filter(move |metric| metric.latency().is_some_and(|(_, own)| own == percentile))
     }
 
-    /// A value, with as many decimals as the others in its column.
+    /// The name with its statistic, for a column or a plot.
+    pub(crate) fn name(self) -> String {
+        match self.latency() {
+            None => "throughput".to_owned(),
+            Some((_, 50)) => format!("median {self}"),
+            Some(_) => self.to_string(),
+        }
+    }
+
+    /// The unit in which people are shown it.
+    pub(crate) fn unit(self) -> &'static str {
+        match self.latency() {
+            None => "tok/s/GPU",
+            Some((Latency::E2el, _)) => "s",
+            Some(_) => "ms",
+        }
+    }
+
+    /// `value` in that unit.
+    pub(crate) fn in_unit(self, value: f64) -> f64 {
+        if self.unit() == "ms" { value * 1000.0 } else { value }
+    }
+
+    /// A value in that unit, with as many decimals as the others in its column.
     pub(crate) fn figure(self, value: f64) -> String {
         let decimals = match self.latency() {
-            None => 2,
-            Some((Latency::Ttft, _)) => 4,
-            Some((Latency::Tpot, _)) => 5,
+            Some((Latency::Ttft, _)) => 1,
+            None | Some((Latency::Tpot, _)) => 2,
             Some((Latency::E2el, _)) => 3,
         };
-        format!("{value:.decimals$}")
+        format!("{:.decimals$}", self.in_unit(value))
     }
 }
 

@@ -28,15 +28,11 @@ impl Point {
     /// metadata has `ep` 1 and no data-parallel attention whatever ran.
     pub(crate) fn into_eval_key(self) -> Self {
         let mut point = self.into_evaluated();
-        let flatten = |shape: &mut Parallelism| (shape.pp, shape.dcp, shape.pcp) = (1, 1, 1);
-        match &mut point.curve.topology {
-            Topology::SingleNode(shape) => {
-                flatten(shape);
-                (shape.ep, shape.dp_attention) = (1, false);
-            }
-            Topology::MultiNode { prefill, decode, .. } => {
-                decode.iter_mut().chain([prefill]).for_each(|workers| flatten(&mut workers.parallelism));
-            }
+        for shape in point.curve.topology.shapes_mut() {
+            (shape.pp, shape.dcp, shape.pcp) = (1, 1, 1);
+        }
+        if let Topology::SingleNode(shape) = &mut point.curve.topology {
+            (shape.ep, shape.dp_attention) = (1, false);
         }
         point
     }

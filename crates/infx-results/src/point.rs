@@ -133,6 +133,13 @@ impl Curve {
         self.spec_decoding != NO_SPECULATION
     }
 
+    /// What stays the same when only an arm's expert parallelism changes.
+    pub(crate) fn without_ep(&self) -> Self {
+        let mut curve = self.clone();
+        curve.topology.shapes_mut().into_iter().for_each(|shape| shape.ep = 1);
+        curve
+    }
+
     /// The hardware and software, such as `mi325x sglang fp8 mtp`.
     pub(crate) fn stack(&self) -> String {
         let speculation = if self.is_speculative() { self.spec_decoding.as_str() } else { "" };
@@ -162,6 +169,18 @@ impl Point {
             }
         }
         self
+    }
+}
+
+impl Topology {
+    /// The shape of the server, or of each role.
+    pub(crate) fn shapes_mut(&mut self) -> Vec<&mut Parallelism> {
+        match self {
+            Self::SingleNode(shape) => vec![shape],
+            Self::MultiNode { prefill, decode, .. } => {
+                [prefill].into_iter().chain(decode).map(|workers| &mut workers.parallelism).collect()
+            }
+        }
     }
 }
 
@@ -216,8 +235,7 @@ impl Workload {
 
 /// The GPU type within a runner label: `mi325x` for `cluster:mi325x-amds`.
 pub(crate) fn hardware_family(label: &str) -> &str {
-    let name = label.strip_prefix("cluster:").unwrap_or(label);
-    name.split('-').next().unwrap_or(name)
+    infx_config::Label::new(label).hardware()
 }
 
 pub(crate) fn words<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {

@@ -48,6 +48,12 @@ impl ServerLog {
         Ok(log)
     }
 
+    pub(crate) fn of_lines(lines: &[String]) -> Self {
+        let mut log = Self::default();
+        lines.iter().for_each(|line| log.note(line));
+        log
+    }
+
     /// One log may cover several concurrencies, so only status lines with about `conc` requests count.
     pub(crate) fn facts_at(&self, conc: u32) -> LogFacts {
         let under_full_load =
@@ -62,7 +68,8 @@ impl ServerLog {
     }
 
     fn note(&mut self, line: &str) {
-        let settings = SPECULATION_SETTINGS.iter().filter_map(|setting| after(line, setting));
+        let settings =
+            SPECULATION_SETTINGS.iter().filter_map(|setting| after(line, setting)).filter(|value| !value.is_empty());
         let accepted = ACCEPTANCE_LABELS.iter().filter(|label| line.contains(**label)).map(|_| true);
         for speculated in settings.map(|value| !value.starts_with("None")).chain(accepted) {
             // A prefill worker, or a first attempt, may run without speculation beside one that has it.

@@ -1,8 +1,12 @@
 //! Numbers as people read them, and names kept as plain text in each output format.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 pub(crate) use infx_source::escape::{markdown, plain};
+
+/// The columns of a terminal.
+pub(crate) const WIDTH: usize = 100;
 
 /// A signed percentage with one decimal, such as `+74.5%`.
 pub(crate) fn percent(percent: f64) -> String {
@@ -30,6 +34,21 @@ pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// `text` in lines of at most `width` characters. A line ends after a clause if it can, else after a word.
+pub(crate) fn wrap(mut text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    let mut lines = Vec::new();
+    while let Some((limit, next)) = text.char_indices().nth(width.max(1)) {
+        let head = &text[..limit + next.len_utf8()];
+        let clause = [", ", "; ", ": ", " ("].iter().filter_map(|mark| Some(head.rfind(mark)? + mark.find(' ')?)).max();
+        let end = clause.filter(|&at| at > limit / 3).or(head.rfind(' ')).filter(|&at| at > 0).unwrap_or(limit);
+        // A CI log acts on what begins a line.
+        lines.push(plain(&text[..end]));
+        text = text[end..].trim_start();
+    }
+    lines.push(plain(text));
+    lines
 }
 
 /// `text` for HTML or SVG, in an element or a quoted attribute.
@@ -82,6 +101,12 @@ mod tests {
             ["0.01853", "0.711", "90.22", "10938", "0", "-1.5"]
         );
         assert_eq!([74.47, -45.17, -0.04].map(percent), ["+74.5%", "-45.2%", "+0.0%"]);
+    }
+
+    #[test]
+    fn lines_end_after_a_clause_and_begin_no_command() {
+        assert_eq!(wrap("it did not start, by its log", 20), ["it did not start,", "by its log"]);
+        assert_eq!(wrap("ééééé ::error::x", 4), ["éééé", "é", "\\::er", "ror:", ":x"]);
     }
 
     #[test]

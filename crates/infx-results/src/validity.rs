@@ -87,7 +87,7 @@ impl Asked {
             reasons.extend(missing(&self.concs, &ran).map(Reason::MissingConcurrency));
             reasons.extend(self.missing_evals(results));
         }
-        let label = Label { lengths: self.lengths, spec_decoding: None, max_failure_rate: self.max_failure_rate };
+        let label = Label { lengths: self.lengths, max_failure_rate: self.max_failure_rate, ..Label::default() };
         reasons.extend(unprocessed.iter().flat_map(|run| run.assess(label)));
         reasons.extend(results.measurements().iter().flat_map(|run| run.assess_allowing(self.max_failure_rate)));
         reasons.extend(results.evals().iter().flat_map(|eval| eval.assess()).map(|reason| self.hold_to_limit(reason)));

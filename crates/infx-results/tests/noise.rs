@@ -1,10 +1,12 @@
 //! False alarms on seeded pure noise, and the power to find what is planted in it.
 #![allow(clippy::unwrap_used)]
 
-use infx_results::Results;
+use std::path::Path;
+
 use infx_results::compare::{Comparison, Noise};
 use infx_results::history::Record;
 use infx_results::triage::{Cause, Options, Triage};
+use infx_results::{Curve, Measurement, Metric, Results, Workload};
 use serde_json::json;
 
 /// SplitMix64, so that the draws are the same with every release of every crate.
@@ -29,21 +31,21 @@ impl Random {
 }
 
 fn read(rows: impl Iterator<Item = serde_json::Value>) -> Results {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, json!(Vec::from_iter(rows)).to_string()).unwrap();
-    Results::read(file.path()).unwrap()
+    Results::parse(Path::new(""), &json!(Vec::from_iter(rows)).to_string())
 }
 
-fn sweep(random: &mut Random, points: usize, repeats: usize, sigma: f64, speed: f64) -> Results {
-    read((0..points * repeats).map(|index| {
-        json!({
-            "hw": "h200", "model": "owl", "conc": index % points + 1,
-            "tput_per_gpu": 1000.0 * speed * random.factor(sigma),
-            "median_ttft": 0.5 * random.factor(5.0 * sigma),
-            "median_tpot": 0.02 * random.factor(1.5 * sigma),
-            "median_e2el": 20.0 * random.factor(1.5 * sigma),
-        })
-    }))
+/// Each latency varies by the multiple of `sigma` that the bands assume. The first `slow` points run at `speed`.
+fn sweep(random: &mut Random, points: u32, repeats: u32, sigma: f64, (slow, speed): (u32, f64)) -> Results {
+    use Metric::*;
+    let spreads =
+        [(Ttft, 5.0), (Tpot, 1.5), (E2el, 1.5), (P90Ttft, 8.0), (P99Ttft, 12.0), (P90Tpot, 3.0), (P99E2el, 6.0)];
+    let curve = Curve::new("owl", "h200", Workload::fixed(1024, 1024));
+    let run = |index: u32| {
+        let speed = if index % points < slow { speed } else { 1.0 };
+        let run = Measurement::new(curve.at(index % points + 1), 1000.0 * speed * random.factor(sigma));
+        spreads.into_iter().fold(run, |run, (metric, spread)| run.with(metric, random.factor(spread * sigma)))
+    };
+    (0..points * repeats).map(run).collect()
 }
 
 fn share(trials: usize, mut happens: impl FnMut() -> bool) -> f64 {
@@ -55,10 +57,10 @@ fn compare_raises_false_alarms_in_at_most_one_comparison_in_a_hundred() {
     let mut random = Random(1);
     // Points, repeats, the true spread and trials. Repeats must reveal a spread above the assumed one.
     for (points, repeats, sigma, trials) in
-        [(1, 1, 0.01, 2000), (1, 2, 0.01, 1000), (10, 1, 0.01, 1000), (10, 3, 0.04, 400)]
+        [(1, 1, 0.01, 2000), (1, 2, 0.01, 1000), (10, 1, 0.01, 1000), (10, 3, 0.04, 400), (100, 1, 0.01, 300)]
     {
         let rate = share(trials, || {
-            let [baseline, new] = [(); 2].map(|()| sweep(&mut random, points, repeats, sigma, 1.0));
+            let [baseline, new] = [(); 2].map(|()| sweep(&mut random, points, repeats, sigma, (0, 1.0)));
             Comparison::new(&baseline, &new, Noise::default()).has_regression()
         });
         println!("compare: {points} points x {repeats} at {sigma}: {rate}");
@@ -66,14 +68,27 @@ fn compare_raises_false_alarms_in_at_most_one_comparison_in_a_hundred() {
     }
 }
 
+/// The table of power in the manual.
 #[test]
-fn compare_finds_a_ten_percent_loss_in_one_point() {
+fn compare_finds_the_losses_that_it_is_said_to() {
     let mut random = Random(2);
-    let rate = share(200, || {
-        let [baseline, new] = [1.0, 0.9].map(|speed| sweep(&mut random, 1, 1, 0.01, speed));
-        Comparison::new(&baseline, &new, Noise::default()).has_regression()
-    });
-    assert!(rate >= 0.99, "{rate}");
+    // Points, how many of them are slower, runs of each, and the loss that is found nine times in ten.
+    for (points, slow, repeats, loss) in [
+        (1, 1, 1, 0.065),
+        (1, 1, 3, 0.045),
+        (10, 1, 1, 0.075),
+        (10, 10, 1, 0.045),
+        (100, 1, 1, 0.08),
+        (100, 100, 1, 0.03),
+    ] {
+        let rate = share(if points > 10 { 60 } else { 300 }, || {
+            let [baseline, new] =
+                [1.0, 1.0 - loss].map(|speed| sweep(&mut random, points, repeats, 0.01, (slow, speed)));
+            Comparison::new(&baseline, &new, Noise::default()).has_regression()
+        });
+        println!("power: {slow} of {points} points x {repeats}, {loss} slower: {rate}");
+        assert!(rate >= 0.9, "{slow} of {points} points x {repeats}: {rate}");
+    }
 }
 
 /// Which points are worse. Each inner list holds one point's throughputs.

@@ -30,7 +30,7 @@ pub(crate) fn append<'r>(path: &Path, launcher: &Launcher, runs: impl Iterator<I
 }
 
 /// A run that failed has no results, and so no rows.
-fn rows_of(run: &Run, launcher: &Launcher) -> Vec<Record> {
+pub(crate) fn rows_of(run: &Run, launcher: &Launcher) -> Vec<Record> {
     let commit = fs::read_to_string(commit_file_of(&run.folder)).unwrap_or_default();
     let time = jiff::Timestamp::try_from(run.record.started()).map(|time| format!("{time:.0}")).unwrap_or_default();
     let mut rows = Record::all_of(&run.results, &launcher.gate.thresholds);

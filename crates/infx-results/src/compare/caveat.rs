@@ -63,21 +63,31 @@ pub enum CaveatKind {
     BundledFirstEvent,
     /// The run's power cannot be right. The runs are still comparable.
     ImpossiblePower,
+    /// The run had too few requests ever to reach its concurrency.
+    TooFewRequests,
+    /// The run has another expert parallelism than its baseline, on the same GPUs. The runs are still comparable.
+    OtherTopology,
 }
 
 impl CaveatKind {
-    /// Whether the two runs' numbers cannot be set against each other.
+    /// Whether a run with this caveat cannot be set against one without it.
     pub fn spoils_comparison(self) -> bool {
-        !matches!(self, Self::Queued | Self::ImpossiblePower)
+        !matches!(self, Self::Queued | Self::ImpossiblePower | Self::OtherTopology)
     }
 
-    fn of(reason: &Reason) -> Self {
+    /// Whether two runs that both have this caveat compare well with each other.
+    pub(super) fn cancels_out(self) -> bool {
+        matches!(self, Self::Simulated | Self::TooFewRequests)
+    }
+
+    pub(super) fn of(reason: &Reason) -> Self {
         match reason {
             Reason::DidNotSpeculate { .. } => Self::DidNotSpeculate,
             Reason::UnlabelledSpeculation { .. } => Self::UnlabelledSpeculation,
             Reason::ClientBound => Self::ClientBound,
             Reason::Simulated => Self::Simulated,
             Reason::OtherInputLength { .. } | Reason::OtherOutputLength { .. } => Self::OtherLengths,
+            Reason::TooFewRequests { .. } => Self::TooFewRequests,
             Reason::WarmPrefixCache => Self::WarmPrefixCache,
             Reason::BundledFirstEvent => Self::BundledFirstEvent,
             Reason::ImpossiblePower(_) => Self::ImpossiblePower,

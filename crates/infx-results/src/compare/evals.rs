@@ -1,13 +1,14 @@
-//! Changes in accuracy, in standard errors.
+//! Changes in accuracy, in points and in standard errors.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
+use super::relabel::Counterparts;
 use super::{Side, Verdict, noise};
 use crate::evidence::Reason;
 use crate::measurement::EvalScore;
-use crate::point::Point;
+use crate::point::{Curve, Point};
 use crate::results::Results;
 use crate::stats;
 
@@ -25,12 +26,17 @@ pub struct EvalChange<'a> {
     pub baseline: Option<f64>,
     /// The new score.
     pub new: Option<f64>,
+    /// The change in percentage points, if the score is a share of right answers.
+    pub points: Option<f64>,
     /// The change, in standard errors of the baseline.
     pub standard_errors: Option<f64>,
     /// The largest change that is still noise, in the same unit.
     pub noise_standard_errors: Option<f64>,
     /// What the change amounts to. It is `None` without both scores and a standard error.
     pub verdict: Option<Verdict>,
+    /// The point's curve, as the new side labels it.
+    #[serde(skip)]
+    pub(super) curve: &'a Curve,
     /// A side that scored only a part of the task, the new one first.
     #[serde(skip)]
     pub(super) slice: Option<(Side, Reason)>,
@@ -42,15 +48,30 @@ pub struct EvalChange<'a> {
     pub(super) has_shrunk: bool,
 }
 
-pub(super) fn compare<'a>(baseline: &'a Results, new: &'a Results) -> Vec<EvalChange<'a>> {
-    let mut scores: BTreeMap<(&Point, &str, &str), [Vec<&EvalScore>; 2]> = BTreeMap::new();
-    for (side, results) in [(Side::Baseline, baseline), (Side::New, new)] {
-        for eval in results.usable_evals() {
-            scores.entry((&eval.point, &eval.task, &eval.metric)).or_default()[side as usize].push(eval);
-        }
+impl EvalChange<'_> {
+    /// Such as `-0.68 points`.
+    pub(super) fn describe_difference(&self) -> Option<String> {
+        let difference = self.new? - self.baseline?;
+        Some(self.points.map_or_else(|| format!("{difference:+.4}"), |points| format!("{points:+.2} points")))
     }
+}
+
+pub(super) fn compare<'a>(baseline: &'a Results, new: &'a Results) -> Vec<EvalChange<'a>> {
+    let mut scores: BTreeMap<(&Curve, u32, &str, &str), [Vec<&EvalScore>; 2]> = BTreeMap::new();
+    let mut add = |side: Side, curve, eval: &'a EvalScore| {
+        scores.entry((curve, eval.point.conc, &eval.task, &eval.metric)).or_default()[side as usize].push(eval);
+    };
+    let counterparts = Counterparts::of_evals(baseline.evals(), new.evals());
+    let evaluated: HashSet<_> = new.evals().iter().map(|eval| &eval.point.curve).collect();
+    for eval in baseline.usable_evals() {
+        // The dashboard lists the evals of every model.
+        let is_wanted = |curve: &&Curve| eval.published.is_none() || evaluated.contains(curve);
+        counterparts.of(&eval.point.curve).filter(is_wanted).for_each(|curve| add(Side::Baseline, curve, eval));
+    }
+    new.usable_evals().for_each(|eval| add(Side::New, &eval.point.curve, eval));
     let threshold = noise::threshold(scores.values().filter(|sides| sides.iter().all(|side| !side.is_empty())).count());
-    let change = |((point, task, metric), sides): (_, [Vec<&EvalScore>; 2])| {
+    let change = |((curve, _, task, metric), sides): (_, [Vec<&'a EvalScore>; 2])| {
+        let eval = *sides[1].first().or(sides[0].first())?;
         let [baseline, new] = sides.each_ref().map(|side| stats::median(side.iter().map(|eval| eval.score)));
         let sign = if sides.iter().flatten().any(|eval| eval.lower_is_better) { -1.0 } else { 1.0 };
         let measured = baseline.zip(new).and_then(|(baseline, new)| {
@@ -65,8 +86,10 @@ pub(super) fn compare<'a>(baseline: &'a Results, new: &'a Results) -> Vec<EvalCh
             Verdict::Improved | Verdict::Unchanged if slice_before != slice_now => Verdict::NotComparable,
             verdict => verdict,
         });
-        EvalChange {
-            point,
+        Some(EvalChange {
+            point: &eval.point,
+            curve,
+            points: baseline.zip(new).filter(|_| eval.is_share()).map(|(baseline, new)| (new - baseline) * 100.0),
             task,
             metric,
             baseline,
@@ -77,9 +100,9 @@ pub(super) fn compare<'a>(baseline: &'a Results, new: &'a Results) -> Vec<EvalCh
             slice: slice_now.map(|slice| (Side::New, slice)).or(slice_before.map(|slice| (Side::Baseline, slice))),
             is_lower: baseline.zip(new).is_some_and(|(baseline, new)| sign * (new - baseline) < 0.0),
             has_shrunk: has_shrunk && baseline.is_some(),
-        }
+        })
     };
-    scores.into_iter().map(change).collect()
+    scores.into_iter().filter_map(change).collect()
 }
 
 /// The unit of a change, and its standard error.

@@ -5,20 +5,28 @@ use std::io;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{Caveat, Change, Comparison, PointComparison, Side, Unpaired, Verdict, cache_hit_rates, typical};
+use super::{
+    Caveat, Change, Comparison, PointComparison, Side, Unpaired, Verdict, cache_hit_rates, output_throughput, typical,
+};
 use crate::measurement::{CacheHits, Measurement, Metric};
 use crate::point::Point;
+use crate::price::{Cost, GpuHourPrice};
 use crate::text::{percent, signed, spreadsheet};
 
 const JSON_VERSION: u32 = 1;
 const POINT_COLUMNS: [&str; 8] =
     ["model", "workload", "hardware", "framework", "precision", "spec_decoding", "topology", "conc"];
 const METRIC_COLUMNS: [&str; 4] = ["baseline", "new", "change", "noise"];
+const COST_COLUMNS: [&str; 3] = ["output_tput_per_gpu", "cost_per_million_tokens", "cost_per_million_output_tokens"];
 const EVAL_COLUMNS: [&str; 5] = ["eval", "eval_baseline", "eval_new", "eval_change_se", "eval_noise_se"];
 
 impl Serialize for Comparison<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let only_in = |side| self.unpaired.iter().filter(|point| point.side == side).collect::<Vec<_>>();
+        let only_in = |side| {
+            Vec::from_iter(
+                self.unpaired.iter().filter(|point| point.side == side).map(|point| Priced(point, &self.prices)),
+            )
+        };
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("version", &JSON_VERSION)?;
         map.serialize_entry("headline", &self.headline())?;
@@ -28,13 +36,16 @@ impl Serialize for Comparison<'_> {
         map.serialize_entry("failures", &self.failures())?;
         map.serialize_entry("failed_jobs", self.failed_jobs)?;
         map.serialize_entry("lost", &Vec::from_iter(self.lost_points().map(|run| &run.point)))?;
-        map.serialize_entry("points", &self.points)?;
+        map.serialize_entry("points", &Vec::from_iter(self.points.iter().map(|point| Priced(point, &self.prices))))?;
         map.serialize_entry("evals", &self.evals)?;
         map.serialize_entry("only_in_baseline", &only_in(Side::Baseline))?;
         map.serialize_entry("only_in_new", &only_in(Side::New))?;
         map.end()
     }
 }
+
+/// A point with the prices that give its cost.
+struct Priced<'c, T>(&'c T, &'c [GpuHourPrice]);
 
 #[derive(serde::Serialize)]
 struct RunsJson<'a> {
@@ -43,15 +54,21 @@ struct RunsJson<'a> {
     runs: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     cache_hit_rates: Option<CacheHits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_tput_per_gpu: Option<f64>,
+    #[serde(flatten)]
+    cost: Cost,
 }
 
 impl<'a> RunsJson<'a> {
-    fn of(runs: &[&'a Measurement]) -> Self {
+    fn of(runs: &[&'a Measurement], prices: &[GpuHourPrice]) -> Self {
         Self {
             image: &runs[0].image,
             checkpoint: &runs[0].checkpoint,
             runs: runs.len(),
             cache_hit_rates: cache_hit_rates(runs),
+            output_tput_per_gpu: output_throughput(runs),
+            cost: Cost::of(runs, prices),
         }
     }
 }
@@ -65,34 +82,42 @@ struct ChangeJson<'a> {
 
 impl Serialize for PointComparison<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Priced(self, &[]).serialize(serializer)
+    }
+}
+
+impl Serialize for Priced<'_, PointComparison<'_>> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(point, prices) = self;
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("point", self.point())?;
-        map.serialize_entry("verdict", &self.verdict())?;
+        map.serialize_entry("point", point.point())?;
+        map.serialize_entry("verdict", &point.verdict())?;
         for side in [Side::Baseline, Side::New] {
-            map.serialize_entry(&side, &RunsJson::of(self.runs(side)))?;
+            map.serialize_entry(&side, &RunsJson::of(point.runs(side), prices))?;
         }
-        for metric in Metric::with_tails().filter(|&metric| !metric.is_tail() || self.change(metric).is_some()) {
+        for metric in Metric::with_tails().filter(|&metric| !metric.is_tail() || point.change(metric).is_some()) {
             map.serialize_entry(
                 &metric,
-                &self.change(metric).map(|figures| ChangeJson { change: percent(figures.percent), figures }),
+                &point.change(metric).map(|figures| ChangeJson { change: percent(figures.percent), figures }),
             )?;
         }
-        map.serialize_entry("caveats", self.caveats())?;
+        map.serialize_entry("caveats", point.caveats())?;
         map.end()
     }
 }
 
-impl Serialize for Unpaired<'_> {
+impl Serialize for Priced<'_, Unpaired<'_>> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(point, prices) = self;
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("point", &self.runs[0].point)?;
-        map.serialize_entry(&self.side, &RunsJson::of(&self.runs))?;
-        for (metric, value) in Metric::with_tails().map(|metric| (metric, typical(&self.runs, metric))) {
+        map.serialize_entry("point", &point.runs[0].point)?;
+        map.serialize_entry(&point.side, &RunsJson::of(&point.runs, prices))?;
+        for (metric, value) in Metric::with_tails().map(|metric| (metric, typical(&point.runs, metric))) {
             if !metric.is_tail() || value.is_some() {
                 map.serialize_entry(&metric, &value)?;
             }
         }
-        map.serialize_entry("caveats", &self.caveats)?;
+        map.serialize_entry("caveats", &point.caveats)?;
         map.end()
     }
 }
@@ -105,6 +130,8 @@ struct Line {
     metrics: BTreeMap<Metric, [String; METRIC_COLUMNS.len()]>,
     eval: [String; EVAL_COLUMNS.len()],
     caveats: String,
+    /// Each of [`COST_COLUMNS`], on both sides.
+    costs: [[String; 2]; COST_COLUMNS.len()],
 }
 
 impl Comparison<'_> {
@@ -121,11 +148,16 @@ impl Comparison<'_> {
         header.extend(["verdict", "image_baseline", "image_new"].map(String::from));
         header.extend(Metric::ALL.into_iter().flat_map(columns));
         header.extend(EVAL_COLUMNS.into_iter().chain(["caveats"]).map(String::from));
-        // Tails come last, so that the other columns are always in the same place.
+        // Tails and costs come last, so that the other columns are always in the same place.
         header.extend(tails.iter().copied().flat_map(columns));
-        let points = self.points.iter().map(|point| Line::paired(point).cells(point.point(), &tails));
-        let unpaired = self.unpaired.iter().map(|point| Line::unpaired(point).cells(&point.runs[0].point, &tails));
-        let evals = self.evals.iter().map(|eval| Line::eval(eval).cells(eval.point, &tails));
+        let prices = &self.prices[..];
+        let costs = if prices.is_empty() { 0 } else { COST_COLUMNS.len() };
+        header
+            .extend(COST_COLUMNS[..costs].iter().flat_map(|name| [format!("{name}_baseline"), format!("{name}_new")]));
+        let points = self.points.iter().map(|point| Line::paired(point, prices).cells(point.point(), &tails, costs));
+        let unpaired =
+            self.unpaired.iter().map(|point| Line::unpaired(point, prices).cells(&point.runs[0].point, &tails, costs));
+        let evals = self.evals.iter().map(|eval| Line::eval(eval).cells(eval.point, &tails, costs));
         for row in std::iter::once(header).chain(points).chain(unpaired).chain(evals) {
             // The writer's own error hides the kind, and callers must recognise a closed pipe.
             writer.write_record(row).map_err(|error| match error.into_kind() {
@@ -138,11 +170,11 @@ impl Comparison<'_> {
 }
 
 impl Line {
-    fn paired(point: &PointComparison<'_>) -> Self {
+    fn paired(point: &PointComparison<'_>, prices: &[GpuHourPrice]) -> Self {
         let mut line =
             Self { verdict: verdict_key(point.verdict()), caveats: sentences(point.caveats()), ..Self::default() };
         for side in [Side::Baseline, Side::New] {
-            line.set_side(side, point.runs(side));
+            line.set_side(side, point.runs(side), prices);
         }
         for change in &point.changes {
             let [.., size, noise] = line.metrics.entry(change.metric).or_default();
@@ -151,9 +183,9 @@ impl Line {
         line
     }
 
-    fn unpaired(point: &Unpaired<'_>) -> Self {
+    fn unpaired(point: &Unpaired<'_>, prices: &[GpuHourPrice]) -> Self {
         let mut line = Self { verdict: only_in_key(point.side), caveats: sentences(&point.caveats), ..Self::default() };
-        line.set_side(point.side, &point.runs);
+        line.set_side(point.side, &point.runs, prices);
         line
     }
 
@@ -170,14 +202,18 @@ impl Line {
         Self { verdict, eval: [name, exact(eval.baseline), exact(eval.new), change, noise], caveats, ..Self::default() }
     }
 
-    fn set_side(&mut self, side: Side, runs: &[&Measurement]) {
+    fn set_side(&mut self, side: Side, runs: &[&Measurement], prices: &[GpuHourPrice]) {
+        let cost = Cost::of(runs, prices);
+        for (cells, value) in self.costs.iter_mut().zip([output_throughput(runs), cost.total, cost.output]) {
+            cells[side as usize] = exact(value);
+        }
         self.images[side as usize] = spreadsheet(&runs[0].image);
         for (metric, value) in Metric::with_tails().filter_map(|metric| Some((metric, typical(runs, metric)?))) {
             self.metrics.entry(metric).or_default()[side as usize] = value.to_string();
         }
     }
 
-    fn cells(mut self, Point { curve, conc }: &Point, tails: &[Metric]) -> Vec<String> {
+    fn cells(mut self, Point { curve, conc }: &Point, tails: &[Metric], costs: usize) -> Vec<String> {
         let (workload, topology) = (curve.workload.to_string(), curve.topology.to_string());
         let names = [
             &curve.model,
@@ -195,6 +231,7 @@ impl Line {
         cells.extend(Metric::ALL.iter().flat_map(&mut figures));
         cells.extend(self.eval.into_iter().chain([self.caveats]));
         cells.extend(tails.iter().flat_map(figures));
+        cells.extend(self.costs.into_iter().take(costs).flatten());
         cells
     }
 }

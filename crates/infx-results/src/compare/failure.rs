@@ -7,6 +7,7 @@ use infx_matrix::Row;
 use infx_source::suggest::counted;
 use serde::Serialize;
 
+use super::pairing::Unmatched;
 use super::{Comparison, EvalChange, PointComparison, Verdict};
 use crate::evidence::Assessment;
 use crate::measurement::Measurement;
@@ -54,7 +55,7 @@ impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (noun, predicate) = match self.kind {
             FailureKind::FailedJob => ("job", "failed"),
-            FailureKind::FailedRun => ("new run", "failed"),
+            FailureKind::FailedRun => ("run", "failed"),
             FailureKind::LostPoint => ("point", "lost"),
             FailureKind::LostMetric => ("point", "with a metric lost"),
             FailureKind::LostEval => ("eval score", "lost"),
@@ -152,12 +153,12 @@ impl<'a> Comparison<'a> {
 
     /// The baseline's runs of the points that the new results should have, and lack.
     pub fn lost_points(&self) -> impl Iterator<Item = &'a Measurement> {
-        let is_lost = |&&(run, was_run_again): &&(&Measurement, bool)| match &self.owed {
+        let is_lost = |&&Unmatched { run, curve, was_run_again }: &&Unmatched<'_>| match &self.owed {
             Owed::WholeCurves => was_run_again,
-            Owed::Planned(points, _) => points.contains(&run.point),
+            Owed::Planned(points, _) => points.contains(&curve.at(run.point.conc)),
             Owed::Nothing => false,
         };
-        self.unmatched.iter().filter(is_lost).map(|(run, _)| *run)
+        self.unmatched.iter().filter(is_lost).map(|unmatched| unmatched.run)
     }
 
     pub(super) fn points_with_lost_metrics(&self) -> impl Iterator<Item = &PointComparison<'a>> {
@@ -166,13 +167,19 @@ impl<'a> Comparison<'a> {
 
     pub(super) fn lost_evals(&self) -> Vec<&EvalChange<'a>> {
         let scored = self.evals.iter().filter(|eval| eval.new.is_some());
-        let evaluated_again: HashSet<_> = scored.map(|eval| &eval.point.curve).collect();
+        let evaluated_again: HashSet<_> = scored.map(|eval| eval.curve).collect();
         let is_lost = |eval: &&EvalChange<'a>| match &self.owed {
-            Owed::WholeCurves => evaluated_again.contains(&eval.point.curve),
-            Owed::Planned(_, evals) => evals.contains(&eval.point.clone().into_eval_key()),
+            Owed::WholeCurves => evaluated_again.contains(eval.curve),
+            Owed::Planned(_, evals) => evals.contains(&eval.curve.at(eval.point.conc).into_eval_key()),
             Owed::Nothing => false,
         };
-        self.evals.iter().filter(|eval| eval.new.is_none()).filter(is_lost).collect()
+        // The flexible score is a second reading of the answers that the strict one has judged.
+        let strict = self.evals.iter().filter(|eval| eval.metric == "strict" && eval.new.is_some());
+        let strict: HashSet<_> = strict.map(|eval| (eval.curve, eval.point.conc, eval.task)).collect();
+        let is_covered = |eval: &EvalChange<'a>| {
+            eval.metric == "flexible" && strict.contains(&(eval.curve, eval.point.conc, eval.task))
+        };
+        self.evals.iter().filter(|eval| eval.new.is_none() && !is_covered(eval)).filter(is_lost).collect()
     }
 }
 

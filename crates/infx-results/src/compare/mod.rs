@@ -4,15 +4,19 @@ mod caveat;
 mod evals;
 mod export;
 mod failure;
-mod markdown;
+mod headline;
+pub(crate) mod markdown;
 pub(crate) mod noise;
 mod pairing;
 mod point;
+mod relabel;
+mod remarks;
 mod sides;
-mod summary;
+mod table;
 mod view;
 
 use std::fmt::{self, Display};
+use std::sync::LazyLock;
 
 use infx_source::Severity;
 use serde::Serialize;
@@ -22,12 +26,15 @@ pub use self::caveat::{Caveat, CaveatKind, Side};
 pub use self::evals::EvalChange;
 pub use self::failure::{Failure, FailureKind};
 use self::failure::{Owed, Unusable};
-use self::pairing::Pairing;
+use self::pairing::{Pairing, Unmatched};
 pub(crate) use self::pairing::{Runs, are_usable, typical};
 pub use self::point::{Change, PointComparison};
+pub(crate) use self::remarks::{Remark, Topic};
 pub use self::sides::{SideFiles, Sides};
-pub(crate) use self::view::{Table, cache_hit_rates};
+pub(crate) use self::table::Section;
+pub(crate) use self::view::{cache_hit_rates, output_throughput};
 use crate::measurement::Measurement;
+use crate::price::GpuHourPrice;
 use crate::results::{FailedJob, Results};
 
 /// How much a number varies from run to run when nothing has changed.
@@ -85,6 +92,13 @@ pub(crate) struct Unpaired<'a> {
     pub caveats: Vec<Caveat>,
 }
 
+impl Unpaired<'_> {
+    /// The dashboard answers with every curve of a model. Those that were not run again are in no table and no plot.
+    pub(crate) fn is_of_interest(&self) -> bool {
+        self.side == Side::New || self.runs[0].published.is_none()
+    }
+}
+
 /// Two sets of results, compared.
 ///
 /// ```
@@ -106,7 +120,7 @@ pub struct Comparison<'a> {
     pub(crate) points: Vec<PointComparison<'a>>,
     pub(crate) unpaired: Vec<Unpaired<'a>>,
     ambiguous: Vec<&'a Measurement>,
-    unmatched: Vec<(&'a Measurement, bool)>,
+    unmatched: Vec<Unmatched<'a>>,
     owed: Owed,
     evals: Vec<EvalChange<'a>>,
     failed_jobs: &'a [FailedJob],
@@ -114,6 +128,8 @@ pub struct Comparison<'a> {
     unusable_baseline: Vec<Unusable<'a>>,
     damaged: usize,
     pub(crate) has_baseline: bool,
+    sides: [&'a Results; 2],
+    pub(crate) prices: Vec<GpuHourPrice>,
 }
 
 impl<'a> Comparison<'a> {
@@ -133,6 +149,32 @@ impl<'a> Comparison<'a> {
             unusable_baseline: Unusable::among(baseline),
             damaged: baseline.damage().count(Severity::Error) + new.damage().count(Severity::Error),
             has_baseline: !baseline.is_empty(),
+            sides: [baseline, new],
+            prices: Vec::new(),
+        }
+    }
+
+    /// One set of results with no baseline, to print as tables or to report.
+    pub fn alone(results: &'a Results) -> Self {
+        static NONE: LazyLock<Results> = LazyLock::new(Results::default);
+        Self::new(&NONE, results, Noise::default())
+    }
+
+    /// Adds the cost of a million tokens to every format. Of several prices, the one that names the hardware counts.
+    #[must_use]
+    pub fn with_prices(mut self, prices: impl IntoIterator<Item = GpuHourPrice>) -> Self {
+        self.prices.extend(prices);
+        self
+    }
+
+    /// Where one side's numbers came from. Of a baseline, only the runs that were compared count.
+    pub(crate) fn sources(&self, side: Side) -> [(&'static str, String); 7] {
+        let results = self.sides[side as usize];
+        match side {
+            Side::Baseline if !self.points.is_empty() => results
+                .provenance
+                .describe(&Vec::from_iter(self.points.iter().flat_map(|point| point.runs(side)).copied())),
+            _ => results.provenance.describe(&Vec::from_iter(results.measurements())),
         }
     }
 

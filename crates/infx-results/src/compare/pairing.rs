@@ -1,8 +1,10 @@
 //! Decides which results of the two sides are of the same point, and which points the new side has lost.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+use super::relabel::Counterparts;
 use crate::measurement::{Measurement, Metric};
+use crate::point::Curve;
 use crate::stats;
 
 /// The runs of one point and one recipe on one side. There is at least one.
@@ -33,8 +35,16 @@ pub(super) struct Pairing<'a> {
     pub only_new: Vec<Runs<'a>>,
     /// Points with several recipes on a side, where nothing says which goes with which.
     pub ambiguous: Vec<&'a Measurement>,
-    /// Baseline runs that nothing new stands for, and whether their curve was run again.
-    pub unmatched: Vec<(&'a Measurement, bool)>,
+    pub unmatched: Vec<Unmatched<'a>>,
+}
+
+/// A baseline run that nothing new stands for.
+#[derive(Debug)]
+pub(super) struct Unmatched<'a> {
+    pub run: &'a Measurement,
+    /// Its curve, as the new side labels it.
+    pub curve: &'a Curve,
+    pub was_run_again: bool,
 }
 
 /// The median of `metric` over repeated runs.
@@ -47,15 +57,21 @@ pub(crate) fn typical(runs: &[&Measurement], metric: Metric) -> Option<f64> {
 
 impl<'a> Pairing<'a> {
     pub(super) fn of(baseline: &'a [Measurement], new: &'a [Measurement]) -> Self {
-        let mut all: Vec<(&Measurement, bool)> =
-            baseline.iter().map(|run| (run, false)).chain(new.iter().map(|run| (run, true))).collect();
-        all.sort_by(|(a, _), (b, _)| a.point.cmp(&b.point).then_with(|| a.recipe().cmp(&b.recipe())));
+        let counterparts = Counterparts::of_runs(baseline, new);
+        let mut curves: BTreeMap<&Curve, Vec<(&Measurement, bool)>> = BTreeMap::new();
+        for run in baseline {
+            counterparts.of(&run.point.curve).for_each(|curve| curves.entry(curve).or_default().push((run, false)));
+        }
+        new.iter().for_each(|run| curves.entry(&run.point.curve).or_default().push((run, true)));
         let mut pairing = Self::default();
-        all.chunk_by(|(a, _), (b, _)| a.point.curve == b.point.curve).for_each(|curve| pairing.add_curve(curve));
+        for (curve, mut runs) in curves {
+            runs.sort_by_key(|(run, _)| (run.point.conc, run.recipe()));
+            pairing.add_curve(curve, &runs);
+        }
         pairing
     }
 
-    fn add_curve(&mut self, curve: &[(&'a Measurement, bool)]) {
+    fn add_curve(&mut self, label: &'a Curve, curve: &[(&'a Measurement, bool)]) {
         let mut points = Vec::new();
         for point in curve.chunk_by(|(a, _), (b, _)| a.point.conc == b.point.conc) {
             // Other weights under the same prefix are another model, unless a result leaves them unnamed.
@@ -72,15 +88,23 @@ impl<'a> Pairing<'a> {
         };
         for point in points {
             let unmatched = self.add_point(by_recipe(&point.baseline), by_recipe(&point.current(&fresh_images)));
-            self.unmatched.extend(unmatched.into_iter().map(|run| (run, was_run_again(run))));
+            self.unmatched.extend(unmatched.into_iter().map(|run| Unmatched {
+                run,
+                curve: label,
+                was_run_again: was_run_again(run),
+            }));
         }
     }
 
     /// Returns the baseline's recipes that nothing new stands for.
     fn add_point(&mut self, mut baseline: Vec<Runs<'a>>, mut new: Vec<Runs<'a>>) -> Vec<&'a Measurement> {
         let first_pair = self.pairs.len();
-        let rules: [fn(&Measurement, &Measurement) -> bool; 3] =
-            [|a, b| a.recipe() == b.recipe(), |a, b| a.image == b.image, |_, _| true];
+        let rules: [fn(&Measurement, &Measurement) -> bool; 4] = [
+            |a, b| a.recipe() == b.recipe(),
+            |a, b| !a.fingerprint.is_empty() && a.fingerprint == b.fingerprint,
+            |a, b| a.image == b.image,
+            |_, _| true,
+        ];
         for alike in rules {
             while let Some((from_baseline, from_new)) = only_match(&baseline, &new, alike) {
                 self.pairs.push(Pair { baseline: baseline.remove(from_baseline), new: new.remove(from_new) });

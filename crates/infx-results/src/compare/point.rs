@@ -4,13 +4,15 @@ use std::mem::discriminant;
 
 use serde::Serialize;
 
-use super::caveat::{self, Caveat, References, Side};
+use super::caveat::{self, Caveat, CaveatKind, References, Side};
 use super::noise::Bands;
 use super::pairing::{Pair, are_usable, typical};
+use super::relabel::differences;
 use super::{Verdict, is_just_below};
 use crate::evidence::Reason;
 use crate::measurement::{Measurement, Metric};
-use crate::point::Point;
+use crate::point::{Point, Workload};
+use crate::text::list;
 
 /// Two runs whose lengths are both off their label still compare, if their means are within this ratio.
 const LIKE_LENGTHS: f64 = 1.25;
@@ -107,6 +109,7 @@ impl<'a> PointComparison<'a> {
             References { other_side: other(&runs.baseline[..]), lower_conc: lower.map(|lower| &lower.new[..]) };
         let mut caveats = caveat::find(Side::Baseline, &runs.baseline, &for_baseline);
         caveats.extend(caveat::find(Side::New, &runs.new, &for_new));
+        caveats.extend(other_lengths(&runs).into_iter().chain(other_topology(&runs)));
         Self {
             changes: Metric::with_tails().filter_map(change).collect(),
             lost_metrics: Metric::with_tails().filter(|_| is_judged).filter(is_lost).collect(),
@@ -143,7 +146,7 @@ impl<'a> PointComparison<'a> {
 
     /// What the point's changes amount to.
     pub fn verdict(&self) -> Verdict {
-        if self.caveats.iter().any(|caveat| caveat.kind.spoils_comparison()) || self.changes.is_empty() {
+        if self.caveats.iter().any(|caveat| self.is_spoiled_by(caveat)) || self.changes.is_empty() {
             return Verdict::NotComparable;
         }
         match (self.is_worse(), self.changed(Verdict::Improved).next()) {
@@ -151,6 +154,13 @@ impl<'a> PointComparison<'a> {
             (false, Some(_)) => Verdict::Improved,
             (false, None) => Verdict::Unchanged,
         }
+    }
+
+    pub(super) fn is_spoiled_by(&self, caveat: &Caveat) -> bool {
+        let has_it =
+            |run: &&Measurement| run.assess().reasons().iter().any(|reason| CaveatKind::of(reason) == caveat.kind);
+        let cancels_out = || caveat.kind.cancels_out() && self.runs.baseline.iter().chain(&self.runs.new).all(has_it);
+        caveat.kind.spoils_comparison() && !cancels_out()
     }
 
     pub(super) fn changed(&self, verdict: Verdict) -> impl Iterator<Item = &Change> {
@@ -163,16 +173,44 @@ impl<'a> PointComparison<'a> {
             |doubt: &Reason| self.runs.baseline.iter().flat_map(|run| run.assess()).any(|old| are_alike(&old, doubt));
         // A slow client only makes a run look worse, and power is not compared.
         let could_hide = |doubt: &Reason| !matches!(doubt, Reason::ClientBound | Reason::ImpossiblePower(_));
+        let mut doubts = self.runs.new.iter().flat_map(|run| run.assess());
         self.is_judged
-            && self.runs.new.iter().flat_map(|run| run.assess()).any(|doubt| could_hide(&doubt) && !is_shared(&doubt))
+            && (doubts.any(|doubt| could_hide(&doubt) && !is_shared(&doubt)) || other_lengths(&self.runs).is_some())
     }
+}
+
+/// Runs with no label to be held to are held to each other.
+fn other_lengths(runs: &Pair<'_>) -> Option<Caveat> {
+    let [old_in, old_out] = runs.baseline[0].evidence.mean_lengths()?;
+    let unlabelled = runs.new.iter().filter(|run| run.point.curve.workload == Workload::UNSTATED);
+    let mut means = unlabelled.filter_map(|run| run.evidence.mean_lengths());
+    let [new_in, new_out] =
+        means.find(|&[input, output]| !are_like_lengths(input, old_in) || !are_like_lengths(output, old_out))?;
+    let detail =
+        format!("had {new_in:.0} tokens in and {new_out:.0} out, and the baseline {old_in:.0} and {old_out:.0}");
+    Some(Caveat { kind: CaveatKind::OtherLengths, side: Side::New, detail })
+}
+
+fn other_topology(runs: &Pair<'_>) -> Option<Caveat> {
+    let (baseline, new) = (runs.baseline[0], runs.new[0]);
+    let fields = (baseline.point.curve.topology != new.point.curve.topology).then(|| differences(baseline, new))?;
+    let changes = list(fields.iter().map(|it| format!("{} {} in place of {}", it.field, it.new, it.baseline)));
+    (!fields.is_empty()).then(|| Caveat {
+        kind: CaveatKind::OtherTopology,
+        side: Side::New,
+        detail: format!("has {changes}"),
+    })
+}
+
+fn are_like_lengths(a: f64, b: f64) -> bool {
+    a.max(b) <= a.min(b) * LIKE_LENGTHS
 }
 
 fn are_alike(a: &Reason, b: &Reason) -> bool {
     match (a, b) {
         (Reason::OtherInputLength { mean: a, .. }, Reason::OtherInputLength { mean: b, .. })
         | (Reason::OtherOutputLength { mean: a, .. }, Reason::OtherOutputLength { mean: b, .. }) => {
-            a.max(*b) <= a.min(*b) * LIKE_LENGTHS
+            are_like_lengths(*a, *b)
         }
         _ => discriminant(a) == discriminant(b),
     }

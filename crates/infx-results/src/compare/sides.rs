@@ -3,9 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use infx_source::Findings;
+use jiff::Timestamp;
 
 use super::{Comparison, Noise};
-use crate::{Error, Results};
+use crate::history::{self, History};
+use crate::input::{SWEEP_MANIFEST, SWEEP_RESULTS};
+use crate::{Error, Labels, Results};
+
+/// Where a sweep keeps its history, unless it was told otherwise.
+const SWEEP_HISTORY: &str = "history.jsonl";
 
 /// Where one side's results are.
 #[derive(Clone, Debug)]
@@ -15,6 +21,8 @@ pub struct SideFiles {
     pub results: PathBuf,
     /// The server log of all of them. By default, each result's own is looked for.
     pub server_log: Option<PathBuf>,
+    /// The labels of a load generator's own files.
+    pub labels: Labels,
 }
 
 /// The two sides of a comparison.
@@ -30,11 +38,12 @@ pub struct Sides {
 impl SideFiles {
     /// Results at a path, with a server log if one is named.
     pub fn new(results: impl Into<PathBuf>, server_log: Option<PathBuf>) -> Self {
-        Self { results: results.into(), server_log }
+        Self { results: results.into(), server_log, labels: Labels::default() }
     }
 
     fn read(&self, other_side: Option<&Self>) -> Result<Results, Error> {
-        let mut results = Results::read(&self.results)?;
+        let mut results = Results::read_labelling(&self.results, &self.labels)?;
+        self.note_provenance(&mut results);
         let other_log = other_side.and_then(|other| log_beside(&other.results));
         // A log that lies beside both sides cannot be told to belong to either.
         let beside =
@@ -43,6 +52,30 @@ impl SideFiles {
             results.read_server_log(log)?;
         }
         Ok(results)
+    }
+
+    fn note_provenance(&self, results: &mut Results) {
+        results.provenance.paths.insert(self.results.display().to_string());
+        let last = results.measurements().last().and_then(|run| run.origin.path.metadata().ok()?.modified().ok());
+        results.provenance.written =
+            last.and_then(|time| Timestamp::try_from(time).ok()).map(|time| time.strftime("%F").to_string());
+        let above = self.results.parent().filter(|_| self.results.ends_with(SWEEP_RESULTS));
+        let sweep = [&*self.results].into_iter().chain(above).find(|folder| folder.join(SWEEP_MANIFEST).exists());
+        // The history only describes the results, so one that cannot be read takes nothing from them.
+        if let Some(history) = sweep.and_then(|sweep| History::read(&sweep.join(SWEEP_HISTORY), None).ok()) {
+            results.note_history(&history.records);
+        }
+    }
+}
+
+impl Results {
+    /// Notes when, at which commit and on which machines these results were measured, for a report to say.
+    pub fn note_history(&mut self, rows: &[history::Record]) {
+        for row in rows {
+            self.provenance.dates.extend(row.time.get(.."YYYY-MM-DD".len()).map(str::to_owned));
+            self.provenance.commits.insert(row.commit.clone());
+            self.provenance.machines.extend(row.machines.iter().cloned());
+        }
     }
 }
 

@@ -1,171 +1,202 @@
-//! A comparison as tables of text, which every human-readable format lays out in its own way.
+//! What the tables of a comparison hold.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use super::{Caveat, CaveatKind, Change, Comparison, EvalChange, PointComparison, Side, Unpaired, Verdict, typical};
+use super::table::{Cell, Column, Section, Table};
+use super::{Caveat, CaveatKind, Comparison, EvalChange, PointComparison, Side, Unpaired, Verdict, typical};
 use crate::measurement::{CacheHits, Measurement, Metric};
 use crate::point::words;
+use crate::price::Cost;
 use crate::stats;
-use crate::text::{list, percent, plain, signed};
+use crate::text::{WIDTH, list, number, percent, signed, wrap};
 
 const ABSENT: &str = "n/a";
 
-/// A table for people to read. Its text has no control characters, and is otherwise unescaped.
+/// One row of a curve's tables: a point on one side, or on both.
+struct Line<'c, 'a> {
+    /// The baseline's runs, then the new ones.
+    sides: Vec<&'c [&'a Measurement]>,
+    caveats: &'c [Caveat],
+    compared: Option<&'c PointComparison<'a>>,
+}
+
+/// For a terminal: what failed, the tables, then the summary, where the eye lands.
 ///
-/// It displays as its title, then its columns aligned for a terminal.
-#[derive(Clone, Debug)]
-pub(crate) struct Table {
-    /// What the rows have in common.
-    pub title: String,
-    /// The columns' names.
-    pub header: Vec<String>,
-    /// The rows.
-    pub rows: Vec<Vec<Cell>>,
-}
-
-/// One cell of a [`Table`].
-#[derive(Clone, Debug)]
-pub(crate) struct Cell {
-    /// What it shows.
-    pub text: String,
-    /// The verdict to highlight it with.
-    pub verdict: Option<Verdict>,
-}
-
-impl Cell {
-    fn plain(text: impl ToString) -> Self {
-        Self::judged(text, None)
-    }
-
-    fn judged(text: impl ToString, verdict: impl Into<Option<Verdict>>) -> Self {
-        let text = text.to_string();
-        let text = if let Cow::Owned(escaped) = plain(&text) { escaped } else { text };
-        Self { text, verdict: verdict.into() }
-    }
-}
-
-impl Table {
-    fn new(
-        title: impl ToString,
-        header: impl IntoIterator<Item = String>,
-        rows: impl Iterator<Item = Vec<Cell>>,
-    ) -> Self {
-        Self { title: Cell::plain(title).text, header: header.into_iter().collect(), rows: rows.collect() }
-    }
-}
-
-/// A large comparison has a million cells, none of which needs wrapping, so they are padded directly.
-impl Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut widths: Vec<usize> = self.header.iter().map(|name| name.chars().count()).collect();
-        for row in &self.rows {
-            widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.text.chars().count().max(*width));
-        }
-        writeln!(f, "{}\n{}", self.title, aligned(self.header.iter(), &widths))?;
-        self.rows.iter().try_for_each(|row| writeln!(f, "{}", aligned(row.iter().map(|cell| &cell.text), &widths)))
-    }
-}
-
-fn aligned<'a>(cells: impl Iterator<Item = &'a String>, widths: &[usize]) -> String {
-    const GAP: usize = 2;
-    let mut line = String::with_capacity(widths.iter().map(|width| width + 2 * GAP).sum());
-    for (text, width) in cells.zip(widths) {
-        line.push_str(text);
-        line.extend(std::iter::repeat_n(' ', width + GAP - text.chars().count()));
-    }
-    line.truncate(line.trim_end().len());
-    line
-}
-
-/// For a terminal: what failed, the tables, then the headline and the remarks, where the eye lands.
+/// The alternate form, `{:#}`, ends with the [`conclusion`](Comparison::conclusion).
 impl Display for Comparison<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.tables().try_for_each(|table| writeln!(f, "{table}"))?;
-        writeln!(f, "{}", self.headline())?;
-        self.remarks().iter().try_for_each(|remark| writeln!(f, "- {remark}"))
+        self.sections().try_for_each(|section| write!(f, "{section}"))?;
+        let conclusion = self.conclusion().filter(|_| f.alternate());
+        let mut paragraph = |first: &str, text: &str| {
+            let indents = std::iter::once(first).chain(std::iter::repeat("  "));
+            indents.zip(wrap(text, WIDTH - 2)).try_for_each(|(indent, line)| writeln!(f, "{indent}{line}"))
+        };
+        paragraph("", &self.headline())?;
+        self.remarks().iter().try_for_each(|remark| paragraph("- ", remark))?;
+        conclusion.map_or(Ok(()), |conclusion| paragraph("\n", &conclusion))
     }
 }
 
 impl Comparison<'_> {
-    /// What failed; the tables of each curve, those with a regression first; evals; then the points on one side only.
-    pub(crate) fn tables(&self) -> impl Iterator<Item = Table> {
-        let mut curves: Vec<_> = self.points.chunk_by(|a, b| a.point().curve == b.point().curve).collect();
-        curves.sort_by_cached_key(|curve| !curve.iter().any(PointComparison::is_worse));
-        let evals = self.evals.chunk_by(|a, b| a.point.curve == b.point.curve);
-        let unpaired =
-            self.unpaired.chunk_by(|a, b| a.side == b.side && a.runs[0].point.curve == b.runs[0].point.curve);
-        let tables = self.failure_table().into_iter().chain(curves.into_iter().flat_map(curve_tables));
-        tables
-            .chain(evals.map(eval_table))
-            .chain(unpaired.flat_map(|points| unpaired_tables(points, self.has_baseline)))
+    /// What failed; each curve, those with a regression first; evals; then the points on one side only.
+    pub(crate) fn sections(&self) -> impl Iterator<Item = Section> {
+        let has_baseline = self.has_baseline;
+        let unpaired = move |is_here: bool| is_here.then(|| self.unpaired_sections()).into_iter().flatten();
+        let points = self.curve_sections().chain(unpaired(!has_baseline));
+        self.failure_section().into_iter().chain(points).chain(self.eval_sections()).chain(unpaired(has_baseline))
     }
 
-    fn failure_table(&self) -> Option<Table> {
+    pub(crate) fn failure_section(&self) -> Option<Section> {
         let jobs = self.failed_jobs.iter().map(|job| (job.name.clone(), job.reason.clone()));
         let runs =
             self.unusable_new.iter().map(|run| (run.point.to_string(), format!("the {} {}", run.what, run.faults)));
-        let rows = jobs.chain(runs).map(|(what, why)| vec![Cell::judged(what, Verdict::Regressed), Cell::plain(why)]);
-        Some(Table::new("Failed", ["job or point", "reason"].map(String::from), rows))
-            .filter(|table| !table.rows.is_empty())
+        let (what, why): (Vec<_>, Vec<_>) = jobs.chain(runs).unzip();
+        let has_rows = !what.is_empty();
+        let what = Column::text("job or point", what.into_iter().map(|what| Cell::judged(what, Verdict::Regressed)));
+        let columns = vec![what, Column::text("reason", why.into_iter().map(Cell::plain))];
+        has_rows.then(|| Section::new("Failed", [Table { columns }]))
     }
-}
 
-/// The main figures of a curve, then its tails and its cache hit rates, if it has any.
-fn curve_tables(points: &[PointComparison<'_>]) -> impl Iterator<Item = Table> + use<> {
-    let curve = &points[0].point().curve;
-    let mut main = changes_table(curve, points, &Metric::ALL);
-    main.header.push("verdict".to_owned());
-    for (row, point) in main.rows.iter_mut().zip(points) {
-        row.push(Cell::judged(verdict_text(point), point.verdict()));
+    pub(crate) fn curve_sections(&self) -> impl Iterator<Item = Section> {
+        let mut curves: Vec<_> = self.points.chunk_by(|a, b| a.point().curve == b.point().curve).collect();
+        curves.sort_by_cached_key(|curve| !curve.iter().any(PointComparison::is_worse));
+        curves.into_iter().map(|points| {
+            let lines = Vec::from_iter(points.iter().map(|point| Line {
+                sides: vec![point.runs(Side::Baseline), point.runs(Side::New)],
+                caveats: point.caveats(),
+                compared: Some(point),
+            }));
+            let throughput = [figures(&lines, Metric::Throughput), change(&lines, Metric::Throughput), output(&lines)];
+            let verdicts = lines.iter().zip(points).map(|(line, point)| {
+                let notes = [verdict_text(point), notes(line, &lines)];
+                Cell::judged(
+                    Vec::from_iter(notes.into_iter().filter(|note| !note.is_empty())).join("; "),
+                    point.verdict(),
+                )
+            });
+            let main = table(&lines, throughput.into_iter().chain([Some(Column::text("verdict", verdicts))]));
+            let latencies = shown_percentiles(&lines).into_iter().map(|percentile| {
+                table(&lines, Metric::latencies(percentile).flat_map(|it| [figures(&lines, it), change(&lines, it)]))
+            });
+            let tables = [main].into_iter().chain(latencies).chain([self.cost_table(&lines), cache_table(&lines)]);
+            Section::new(&points[0].point().curve, tables.flatten())
+        })
     }
-    let is_compared = |tail: &Metric| points.iter().any(|point| point.change(*tail).is_some());
-    let tails = Vec::from_iter(Metric::TAILS.into_iter().filter(is_compared));
-    let tails = (!tails.is_empty()).then(|| changes_table(format_args!("Tails: {curve}"), points, &tails));
-    let sides = points.iter().map(|point| vec![point.runs(Side::Baseline), point.runs(Side::New)]);
-    [Some(main), tails, cache_table(curve, sides.collect())].into_iter().flatten()
-}
 
-fn changes_table(title: impl ToString, points: &[PointComparison<'_>], metrics: &[Metric]) -> Table {
-    let heading = |metric: Metric| {
-        let widest = points.iter().filter_map(|point| Some(point.change(metric)?.noise_percent)).reduce(f64::max);
-        widest.map_or_else(|| metric.heading(), |band| format!("{}, noise ±{band:.1}%", metric.heading()))
-    };
-    let header = metrics.iter().flat_map(|&metric| [heading(metric), "change".to_owned()]);
-    let row = |point: &PointComparison<'_>| {
-        let is_comparable = point.verdict() != Verdict::NotComparable;
-        let mut cells = vec![Cell::plain(point.point().conc)];
-        for &metric in metrics {
-            let [baseline, new] = [Side::Baseline, Side::New].map(|side| value(point.runs(side), metric));
-            cells.push(Cell::plain(format_args!("{baseline} → {new}")));
-            cells.push(
-                point.change(metric).map_or_else(|| Cell::plain(ABSENT), |change| change_cell(change, is_comparable)),
+    pub(crate) fn eval_sections(&self) -> impl Iterator<Item = Section> {
+        let curves = self.evals.chunk_by(|a, b| a.curve == b.curve);
+        curves.map(|evals| {
+            Section::new(format_args!("Evals: {}", evals[0].curve), [eval_table(evals, self.has_baseline)])
+        })
+    }
+
+    pub(crate) fn unpaired_sections(&self) -> impl Iterator<Item = Section> {
+        let curves = self.unpaired.chunk_by(|a, b| a.side == b.side && a.runs[0].point.curve == b.runs[0].point.curve);
+        curves.filter(|points| points[0].is_of_interest()).map(|points| {
+            let lines = Vec::from_iter(points.iter().map(|point| Line {
+                sides: vec![&point.runs],
+                caveats: &point.caveats,
+                compared: None,
+            }));
+            let medians = Metric::latencies(50).map(|metric| figures(&lines, metric));
+            let figures_first = [figures(&lines, Metric::Throughput), output(&lines)].into_iter().chain(medians);
+            let notes = Column::text("notes", lines.iter().map(|line| Cell::plain(notes(line, &lines))));
+            let main = table(
+                &lines,
+                figures_first.chain([Some(notes).filter(|it| it.cells.iter().any(|cell| !cell.text.is_empty()))]),
             );
+            // Beside a baseline, a point on one side only is a footnote.
+            let tails =
+                shown_percentiles(&lines).into_iter().filter(|&percentile| percentile > 50 && !self.has_baseline);
+            let tails = table(&lines, tails.flat_map(Metric::latencies).map(|metric| figures(&lines, metric)));
+            let tables = [main, tails, self.cost_table(&lines), cache_table(&lines)];
+            Section::new(self.unpaired_title(&points[0]), tables.into_iter().flatten())
+        })
+    }
+
+    fn unpaired_title(&self, point: &Unpaired<'_>) -> String {
+        let run = point.runs[0];
+        let weights = if run.checkpoint == run.point.curve.model { "" } else { &run.checkpoint };
+        let curve = run.point.curve.to_string();
+        match (self.has_baseline, point.side) {
+            (false, _) => curve,
+            (true, Side::Baseline) => words(["Only in the baseline:", &curve, weights]),
+            (true, Side::New) => words(["Only in the new results:", &curve, weights]),
         }
-        cells
+    }
+
+    fn cost_table(&self, lines: &[Line<'_, '_>]) -> Option<Table> {
+        let cost = |runs: &[&Measurement]| Cost::of(runs, &self.prices);
+        let total = column(lines, "cost of a million", "tokens, in and out", |runs| cost(runs).total.map(number));
+        table(lines, [total, column(lines, "cost of a million", "output tokens", |runs| cost(runs).output.map(number))])
+    }
+}
+
+/// The concurrency and `columns`, if there are any.
+fn table(lines: &[Line<'_, '_>], columns: impl IntoIterator<Item = Option<Column>>) -> Option<Table> {
+    let concs = lines.iter().map(|line| Cell::plain(line.sides[0][0].point.conc.to_string()));
+    let columns = Vec::from_iter([Column::numbers("conc", "", concs)].into_iter().chain(columns.into_iter().flatten()));
+    (columns.len() > 1).then_some(Table { columns })
+}
+
+/// Each side's figure, with an arrow between them. A column with no figure at all is left out.
+fn column(
+    lines: &[Line<'_, '_>],
+    name: &str,
+    unit: &str,
+    figure: impl Fn(&[&Measurement]) -> Option<String>,
+) -> Option<Column> {
+    lines.iter().flat_map(|line| &line.sides).find_map(|runs| figure(runs))?;
+    let cell = |line: &Line<'_, '_>| {
+        let sides = line.sides.iter().map(|runs| figure(runs).unwrap_or_else(|| ABSENT.to_owned()));
+        Cell::plain(Vec::from_iter(sides).join(" → "))
     };
-    Table::new(title, ["conc".to_owned()].into_iter().chain(header), points.iter().map(row))
+    Some(Column::numbers(name, unit, lines.iter().map(cell)))
+}
+
+fn figures(lines: &[Line<'_, '_>], metric: Metric) -> Option<Column> {
+    column(lines, &metric.name(), metric.unit(), |runs| Some(metric.figure(typical(runs, metric)?)))
+}
+
+fn output(lines: &[Line<'_, '_>]) -> Option<Column> {
+    let per_gpu = Metric::Throughput;
+    column(lines, "output", per_gpu.unit(), |runs| Some(per_gpu.figure(output_throughput(runs)?)))
 }
 
 /// A gain is highlighted only where it can be believed.
-fn change_cell(change: &Change, is_comparable: bool) -> Cell {
-    Cell::judged(
-        percent(change.percent),
-        Some(change.verdict).filter(|&verdict| is_comparable || verdict == Verdict::Regressed),
-    )
+fn change(lines: &[Line<'_, '_>], metric: Metric) -> Option<Column> {
+    let points = || lines.iter().filter_map(|line| line.compared);
+    let band = points().filter_map(|point| Some(point.change(metric)?.noise_percent)).reduce(f64::max)?;
+    let cell = |point: &PointComparison<'_>| {
+        let Some(change) = point.change(metric) else { return Cell::plain(ABSENT) };
+        let is_believed = change.verdict == Verdict::Regressed || point.verdict() != Verdict::NotComparable;
+        Cell::judged(percent(change.percent), is_believed.then_some(change.verdict))
+    };
+    Some(Column::numbers("change", format!("noise ±{band:.*}%", usize::from(band < 10.0)), points().map(cell)))
 }
 
-/// Each of `points` has the runs of one side, or of both.
-fn cache_table(curve: impl Display, points: Vec<Vec<&[&Measurement]>>) -> Option<Table> {
-    points.iter().flatten().find_map(|runs| cache_hit_rates(runs))?;
-    let row = |sides: &Vec<&[&Measurement]>| {
-        let rates = Vec::from_iter(sides.iter().map(|runs| cache_hit_rates(runs).unwrap_or_default().rates()));
-        let share = |rate: Option<f64>| rate.map_or(ABSENT.to_owned(), |rate| format!("{:.1}%", rate * 100.0));
-        let cell = |kind: usize| Cell::plain(Vec::from_iter(rates.iter().map(|side| share(side[kind]))).join(" → "));
-        [Cell::plain(sides[0][0].point.conc)].into_iter().chain((0..CacheHits::NAMES.len()).map(cell)).collect()
+/// The median, the highest tail that was measured, and any other tail that moved by more than noise.
+fn shown_percentiles(lines: &[Line<'_, '_>]) -> Vec<u8> {
+    let has_moved = |metric: Metric| {
+        let mut changes = lines.iter().filter_map(|line| line.compared?.change(metric));
+        changes.any(|change| change.verdict == Verdict::Regressed)
     };
-    let header = ["conc"].into_iter().chain(CacheHits::NAMES).map(String::from);
-    Some(Table::new(format_args!("Cache hit rates: {curve}"), header, points.iter().map(row)))
+    let is_measured =
+        |metric: Metric| lines.iter().flat_map(|line| &line.sides).any(|runs| typical(runs, metric).is_some());
+    let highest = Metric::PERCENTILES.into_iter().rfind(|&percentile| Metric::latencies(percentile).any(is_measured));
+    let is_shown = |&percentile: &u8| {
+        percentile == 50 || Some(percentile) == highest || Metric::latencies(percentile).any(has_moved)
+    };
+    Metric::PERCENTILES.into_iter().filter(is_shown).collect()
+}
+
+fn cache_table(lines: &[Line<'_, '_>]) -> Option<Table> {
+    let columns = CacheHits::NAMES.into_iter().enumerate().map(|(kind, name)| {
+        column(lines, name, "cache hit rate", |runs| {
+            Some(format!("{:.1}%", cache_hit_rates(runs)?.rates()[kind]? * 100.0))
+        })
+    });
+    table(lines, columns)
 }
 
 /// The median of each rate, if the runs have any.
@@ -175,22 +206,34 @@ pub(crate) fn cache_hit_rates(runs: &[&Measurement]) -> Option<CacheHits> {
     Some(CacheHits { gpu, external, overall, theoretical }).filter(|rates| *rates != CacheHits::default())
 }
 
-fn verdict_text(point: &PointComparison<'_>) -> String {
-    let verdict = point.verdict();
-    let worse = point.is_worse().then(|| {
-        let word = if verdict == Verdict::Regressed { "regressed" } else { "worse" };
-        format!("{word} in {}", list(point.changed(Verdict::Regressed).map(|change| change.metric)))
-    });
-    let lead = (verdict != Verdict::Regressed).then(|| verdict.to_string());
-    let parts = lead
-        .into_iter()
-        .chain(worse)
-        .chain(point.caveats().iter().map(|caveat| format!("{} {}", caveat.side, brief(caveat))));
-    parts.collect::<Vec<_>>().join("; ")
+pub(crate) fn output_throughput(runs: &[&Measurement]) -> Option<f64> {
+    stats::median(runs.iter().filter_map(|run| run.output_throughput))
 }
 
-fn brief(caveat: &Caveat) -> &'static str {
-    match caveat.kind {
+fn verdict_text(point: &PointComparison<'_>) -> String {
+    let worse = list(point.changed(Verdict::Regressed).map(|change| change.metric));
+    match point.verdict() {
+        Verdict::Regressed => format!("regressed in {worse}"),
+        verdict if point.is_worse() => format!("{verdict}; worse in {worse}"),
+        verdict => verdict.to_string(),
+    }
+}
+
+/// The caveats that set a row apart. Those of every row are left to the summary, which gives each once.
+fn notes(line: &Line<'_, '_>, all: &[Line<'_, '_>]) -> String {
+    let has = |line: &Line<'_, '_>, caveat: &Caveat| {
+        line.caveats.iter().any(|it| (it.kind, it.side) == (caveat.kind, caveat.side))
+    };
+    let own = line.caveats.iter().filter(|caveat| !all.iter().all(|other| has(other, caveat)));
+    let note = |caveat: &Caveat| match line.compared {
+        Some(_) => format!("{} {}", caveat.side, brief(caveat.kind)),
+        None => brief(caveat.kind).to_owned(),
+    };
+    Vec::from_iter(own.map(note)).join("; ")
+}
+
+fn brief(kind: CaveatKind) -> &'static str {
+    match kind {
         CaveatKind::DidNotSpeculate => "did not speculate",
         CaveatKind::UnlabelledSpeculation => "speculated",
         CaveatKind::ClientBound => "client-bound",
@@ -202,66 +245,44 @@ fn brief(caveat: &Caveat) -> &'static str {
         CaveatKind::WarmPrefixCache => "warm prefix cache",
         CaveatKind::BundledFirstEvent => "bundled first event",
         CaveatKind::ImpossiblePower => "impossible power",
+        CaveatKind::TooFewRequests => "too few requests",
+        CaveatKind::OtherTopology => "other topology",
     }
 }
 
-fn eval_table(evals: &[EvalChange<'_>]) -> Table {
-    let header = ["conc", "task", "score", "baseline", "new", "change", "noise", "verdict"].map(String::from);
-    let score = |score: Option<f64>| Cell::plain(score.map_or(ABSENT.into(), |score| format!("{score:.4}")));
-    let row = |eval: &EvalChange<'_>| {
-        let change = eval.standard_errors.map_or(ABSENT.into(), |errors| format!("{} SE", signed(errors)));
-        let noise = eval.noise_standard_errors.map_or(ABSENT.into(), |errors| format!("±{errors:.1} SE"));
-        let verdict = match (eval.verdict, eval.baseline, eval.new) {
-            (Some(Verdict::Unchanged), ..) => "not significant".into(),
-            (Some(verdict), ..) => verdict.to_string(),
-            (None, None, _) => "no baseline".into(),
-            (None, _, None) => "only in the baseline".into(),
-            (None, ..) => "no standard error to judge by".into(),
-        };
-        let verdict = match &eval.slice {
-            Some((side, slice)) => format!("{verdict}; {side} {slice}"),
-            None => verdict,
-        };
-        let names = [Cell::plain(eval.point.conc), Cell::plain(eval.task), Cell::plain(eval.metric)];
-        let judged = [Cell::judged(change, eval.verdict), Cell::plain(noise), Cell::judged(verdict, eval.verdict)];
-        names.into_iter().chain([score(eval.baseline), score(eval.new)]).chain(judged).collect()
+fn eval_table(evals: &[EvalChange<'_>], has_baseline: bool) -> Table {
+    let cells = |text: fn(&EvalChange<'_>) -> Option<String>| {
+        evals.iter().map(move |eval| Cell::plain(text(eval).unwrap_or_else(|| ABSENT.to_owned())))
     };
-    Table::new(format_args!("Evals: {}", evals[0].point.curve), header, evals.iter().map(row))
+    let judged = |text: fn(&EvalChange<'_>) -> Option<String>| {
+        cells(text).zip(evals).map(|(cell, eval)| Cell { verdict: eval.verdict, ..cell })
+    };
+    let mut columns = vec![
+        Column::numbers("conc", "", cells(|eval| Some(eval.point.conc.to_string()))),
+        Column::text("task", cells(|eval| Some(format!("{} {}", eval.task, eval.metric)))),
+    ];
+    let new = cells(|eval| Some(format!("{:.4}", eval.new?)));
+    if !has_baseline {
+        columns.push(Column::numbers("score", "", new));
+        return Table { columns };
+    }
+    columns.extend([
+        Column::numbers("baseline", "", cells(|eval| Some(format!("{:.4}", eval.baseline?)))),
+        Column::numbers("new", "", new),
+        Column::numbers("change", "", judged(|eval| eval.describe_difference())),
+        Column::numbers("in errors", "", judged(|eval| Some(format!("{} SE", signed(eval.standard_errors?))))),
+        Column::numbers("noise", "", cells(|eval| Some(format!("±{:.1} SE", eval.noise_standard_errors?)))),
+        Column::text("verdict", judged(|eval| Some(eval_verdict(eval)))),
+    ]);
+    Table { columns }
 }
 
-fn unpaired_tables(points: &[Unpaired<'_>], has_baseline: bool) -> impl Iterator<Item = Table> + use<> {
-    let header = ["conc".to_owned()]
-        .into_iter()
-        .chain(Metric::ALL.map(Metric::heading))
-        .chain(["image", "notes"].map(String::from));
-    let row = |point: &Unpaired<'_>| {
-        let run = point.runs[0];
-        let values = Metric::ALL.map(|metric| Cell::plain(value(&point.runs, metric)));
-        let notes = [Cell::plain(&run.image), Cell::plain(list(point.caveats.iter().map(brief)))];
-        [Cell::plain(run.point.conc)].into_iter().chain(values).chain(notes).collect()
-    };
-    let run = points[0].runs[0];
-    let weights = if run.checkpoint == run.point.curve.model { "" } else { &run.checkpoint };
-    let curve = run.point.curve.to_string();
-    let title = match (has_baseline, points[0].side) {
-        (false, _) => curve,
-        (true, Side::Baseline) => words(["Only in the baseline:", &curve, weights]),
-        (true, Side::New) => words(["Only in the new results:", &curve, weights]),
-    };
-    let is_measured = |tail: &Metric| points.iter().any(|point| typical(&point.runs, *tail).is_some());
-    let tails = Vec::from_iter(Metric::TAILS.into_iter().filter(is_measured));
-    let tail_row = |point: &Unpaired<'_>| {
-        let values = tails.iter().map(|&tail| Cell::plain(value(&point.runs, tail)));
-        [Cell::plain(point.runs[0].point.conc)].into_iter().chain(values).collect()
-    };
-    let tail_header = ["conc".to_owned()].into_iter().chain(tails.iter().map(|tail| tail.heading()));
-    // Beside a baseline, a point on one side only is a footnote.
-    let tails = (!has_baseline && !tails.is_empty())
-        .then(|| Table::new(format_args!("Tails: {title}"), tail_header, points.iter().map(tail_row)));
-    let caches = cache_table(&title, points.iter().map(|point| vec![&point.runs[..]]).collect());
-    [Some(Table::new(title, header, points.iter().map(row))), tails, caches].into_iter().flatten()
-}
-
-fn value(runs: &[&Measurement], metric: Metric) -> String {
-    typical(runs, metric).map_or_else(|| ABSENT.to_owned(), |value| metric.figure(value))
+fn eval_verdict(eval: &EvalChange<'_>) -> String {
+    match (eval.verdict, eval.baseline, eval.new) {
+        (Some(Verdict::Unchanged), ..) => "not significant".into(),
+        (Some(verdict), ..) => verdict.to_string(),
+        (None, None, _) => "no baseline".into(),
+        (None, _, None) => "only in the baseline".into(),
+        (None, ..) => "no standard error".into(),
+    }
 }

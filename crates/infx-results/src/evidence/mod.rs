@@ -42,6 +42,10 @@ pub(crate) struct Evidence {
     /// The most requests that ran at once, from the server's metrics.
     pub most_running: Option<f64>,
     pub log: LogFacts,
+    /// Nobody said how many GPUs served, so the figures are those of the whole server.
+    pub gpus_unstated: bool,
+    /// Nobody said whether the server speculated.
+    pub speculation_unstated: bool,
 }
 
 /// A run's totals. The tokens are those of the completed requests.
@@ -56,6 +60,7 @@ pub(crate) struct Counts {
 /// What a run is held to. What is absent is not checked.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Label<'a> {
+    pub conc: Option<u32>,
     pub lengths: Option<(u32, u32)>,
     pub spec_decoding: Option<&'a str>,
     /// It overrides the run's own.
@@ -71,7 +76,8 @@ impl Evidence {
             self.requests(label.max_failure_rate),
             is_empty.then_some(Reason::NoTokens),
             (!is_empty && self.is_untimed(label, tpot)).then_some(Reason::Buffered),
-            label.spec_decoding.and_then(|method| self.speculation(method)),
+            label.conc.and_then(|conc| self.concurrency(conc)),
+            label.spec_decoding.filter(|_| !self.speculation_unstated).and_then(|method| self.speculation(method)),
             self.watts.filter(|&watts| watts <= 0.0 || watts > MOST_WATTS).map(Reason::ImpossiblePower),
         ];
         let lengths = label.lengths.filter(|_| !is_empty).map(|lengths| self.lengths(lengths)).unwrap_or_default();
@@ -93,6 +99,11 @@ impl Evidence {
         (rate > usual).then_some(Reason::LostRequests { completed, requested })
     }
 
+    fn concurrency(&self, conc: u32) -> Option<Reason> {
+        let requested = self.counts.requested.or(self.counts.completed).filter(|_| !self.is_agentic)?;
+        (1..conc.into()).contains(&requested).then_some(Reason::TooFewRequests { requested, conc })
+    }
+
     /// A reply of one token has no TPOT, and a simulation can be as quick as it likes.
     fn is_untimed(&self, label: Label<'_>, tpot: Option<f64>) -> bool {
         let length = self.mean(self.counts.output_tokens).or(label.lengths.map(|(_, osl)| osl.into()));
@@ -111,6 +122,16 @@ impl Evidence {
                 .map(|mean| Reason::OtherInputLength { mean, label: isl }),
             far_from(osl, self.counts.output_tokens, 0.0).map(|mean| Reason::OtherOutputLength { mean, label: osl }),
         ]
+    }
+
+    /// The mean prompt and the mean reply.
+    pub(crate) fn mean_lengths(&self) -> Option<[f64; 2]> {
+        Some([self.mean(self.counts.input_tokens)?, self.mean(self.counts.output_tokens)?])
+    }
+
+    /// Whether the server's metrics or its log show that it speculated, or that it did not.
+    pub(crate) fn shows_speculation(&self) -> bool {
+        self.acceptance_length.is_some() || self.log.speculated.is_some() || self.no_sign_of_speculation
     }
 
     fn mean(&self, tokens: Option<u64>) -> Option<f64> {

@@ -63,7 +63,7 @@ pub enum Reason {
     TokenCountMismatch,
     /// Replies came in one piece, so the times of their tokens mean nothing.
     Buffered,
-    /// More requests completed than were sent, or a throughput is negative.
+    /// More requests completed than were sent, a figure is negative, or output exceeds the total.
     ImpossibleCounts,
     /// A share of right answers is below 0 or above 1.
     ImpossibleScore,
@@ -93,6 +93,14 @@ pub enum Reason {
         completed: u64,
         /// The requests that were to be sent.
         requested: u64,
+    },
+    /// The run had too few requests ever to reach its concurrency.
+    #[non_exhaustive]
+    TooFewRequests {
+        /// The requests that were to be sent.
+        requested: u64,
+        /// The concurrency of its label.
+        conc: u32,
     },
     /// The mean prompt is far from its label.
     #[non_exhaustive]
@@ -188,6 +196,9 @@ impl Display for Reason {
                 write!(f, "is labelled {label} but did not speculate, by {source}")
             }
             Self::UnlabelledSpeculation { source } => write!(f, "speculated, by {source}, but is not labelled so"),
+            Self::TooFewRequests { requested, conc } => {
+                write!(f, "sent only {requested} requests, so it never reached concurrency {conc}")
+            }
             Self::OtherInputLength { mean, label } => {
                 write!(f, "has a mean input length of {} tokens, and is labelled {label}", number(mean.round()))
             }

@@ -104,7 +104,7 @@ impl Gate {
 impl Judgement {
     /// Whether something was checked, and nothing failed.
     pub fn passed(&self) -> bool {
-        !self.has_failures()
+        !self.checks.is_empty() && !self.has_failures()
     }
 
     /// Whether a check failed or a finding is an error. Where bounds are optional, ask this and not [`passed`](Self::passed).

@@ -2,14 +2,14 @@
 //!
 //! ```
 //! use infx_results::Results;
-//! use infx_results::compare::{Comparison, Noise};
+//! use infx_results::compare::Comparison;
 //! use infx_results::report::Report;
 //!
 //! let file = tempfile::NamedTempFile::new()?;
 //! std::fs::write(&file, r#"{"hw": "h200", "model": "owl", "conc": 8, "tput_per_gpu": 594, "median_tpot": 0.014}"#)?;
-//! let (no_baseline, new) = (Results::default(), Results::read(file.path())?);
+//! let results = Results::read(file.path())?;
 //!
-//! let comparison = Comparison::new(&no_baseline, &new, Noise::default());
+//! let comparison = Comparison::alone(&results);
 //! assert!(Report::new(&comparison).to_html("Nightly").contains("Pareto frontier"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -27,7 +27,7 @@ use crate::compare::Comparison;
 
 const LONGEST_STEM: usize = 100;
 
-/// The plots of a comparison. For results with no baseline, compare them with [`Results::default`](crate::Results).
+/// The plots of a comparison. For results with no baseline, see [`Comparison::alone`].
 pub struct Report<'a> {
     comparison: &'a Comparison<'a>,
     panels: Vec<Panel>,

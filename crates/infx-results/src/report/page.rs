@@ -2,7 +2,8 @@
 
 use super::panel::Panel;
 use super::svg;
-use crate::compare::{Comparison, Table, Verdict};
+use crate::compare::{Comparison, Remark, Section, Side, Topic, Verdict};
+use crate::point::words;
 use crate::stats;
 use crate::text::{append, html, percent};
 
@@ -20,10 +21,10 @@ pub(super) fn render(title: &str, comparison: &Comparison<'_>, panels: &[Panel])
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\
          <title>{title}</title>\n<style>\n{STYLE}</style></head>\n<body><main>\n\
-         <header><h1>{title}</h1><p>{}</p></header>\n",
-        html(&comparison.headline())
+         <h1>{title}</h1>\n"
     );
     summary(&mut out, comparison);
+    sources(&mut out, comparison);
     if panels.len() > 1 {
         let link = |(index, panel): (usize, &Panel)| format!("<a href=\"#panel-{index}\">{}</a>", html(&panel.title));
         append!(
@@ -34,7 +35,7 @@ pub(super) fn render(title: &str, comparison: &Comparison<'_>, panels: &[Panel])
     }
     panels.iter().enumerate().for_each(|(index, panel)| plots(&mut out, index, panel));
     out.push_str("<section id=\"tables\" class=\"card\"><h2>Tables</h2>\n");
-    comparison.tables().enumerate().for_each(|(index, found)| table(&mut out, &found, index < UNFOLDED_TABLES));
+    comparison.sections().enumerate().for_each(|(index, found)| section(&mut out, &found, index < UNFOLDED_TABLES));
     append!(
         &mut out,
         "</section>\n</main><div id=\"tip\" role=\"tooltip\" hidden></div>\n<script>\n{SCRIPT}</script></body></html>\n"
@@ -42,36 +43,63 @@ pub(super) fn render(title: &str, comparison: &Comparison<'_>, panels: &[Panel])
     out
 }
 
-/// What failed comes before any figure.
+/// The verdict, with what failed, comes before any figure.
 fn summary(out: &mut String, comparison: &Comparison<'_>) {
-    let remarks = comparison.remarks();
-    let (failures, others) = remarks.split_at(comparison.failure_lines().len());
-    findings(out, "card failures", failures);
-    if !comparison.points.is_empty() {
-        let change = stats::median(comparison.throughput_changes()).map(percent);
-        let (change, caption) = match &change {
-            Some(change) => (change.as_str(), "throughput per GPU, median change of comparable points"),
-            None => ("n/a", "no point is comparable"),
-        };
-        append!(out, "<ul class=\"tiles\"><li class=\"card\"><b>{change}</b>{caption}</li>");
-        for verdict in [Verdict::Regressed, Verdict::Improved, Verdict::Unchanged, Verdict::NotComparable] {
-            let count = comparison.count_of(verdict);
-            let class = if count > 0 { class(verdict) } else { "nothing" };
-            append!(out, "<li class=\"card\"><b class=\"{class}\">{count}</b>{verdict}</li>");
+    let remarks = comparison.remarks_by_topic();
+    let (faults, others): (Vec<_>, Vec<_>) = remarks.iter().partition(|remark| remark.topic <= Topic::Regression);
+    let (conclusion, headline) = (comparison.conclusion(), html(&comparison.counts()));
+    let tone = match &conclusion {
+        None => Verdict::Unchanged,
+        Some(_) if !comparison.passed() => Verdict::Regressed,
+        Some(_) if comparison.count_of(Verdict::NotComparable) > 0 => Verdict::NotComparable,
+        Some(_) => Verdict::Improved,
+    };
+    let lead =
+        conclusion.map_or(format!("<h2>{headline}</h2>"), |it| format!("<h2>{}</h2><p>{headline}</p>", html(&it)));
+    append!(out, "<section class=\"card verdict {}\">{lead}{}</section>\n", class(tone), definitions("", &faults));
+    if let Some(change) = stats::median(comparison.throughput_changes()).filter(|_| comparison.passed()) {
+        let caption = "throughput per GPU, at the median of the comparable points";
+        append!(out, "<ul class=\"tiles\"><li class=\"card\"><b>{}</b>{caption}</li>", percent(change));
+        for verdict in [Verdict::Improved, Verdict::Unchanged, Verdict::NotComparable] {
+            if let count @ 1.. = comparison.count_of(verdict) {
+                append!(out, "<li class=\"card\"><b class=\"{}\">{count}</b>{verdict}</li>", class(verdict));
+            }
         }
         out.push_str("</ul>\n");
     }
-    findings(out, "card", others);
+    out.push_str(&definitions("card", &others));
 }
 
-fn findings(out: &mut String, class: &str, lines: &[String]) {
-    let finding = |line: &String| match line.split_once(": ") {
-        Some((label, rest)) => format!("<dt>{}</dt><dd>{}</dd>", html(label), html(rest)),
-        None => format!("<dd>{}</dd>", html(line)),
-    };
-    if !lines.is_empty() {
-        append!(out, "<dl class=\"{class}\">{}</dl>\n", lines.iter().map(finding).collect::<String>());
+fn definitions(class: &str, remarks: &[&Remark]) -> String {
+    let entries = remarks.iter().map(|remark| format!("<dt>{}</dt><dd>{}</dd>", remark.label, html(&remark.text)));
+    if remarks.is_empty() {
+        String::new()
+    } else {
+        format!("<dl class=\"{class}\">{}</dl>\n", String::from_iter(entries))
     }
+}
+
+/// A reader must see that a date, a commit or a machine is unknown. The other facts are shown if there are any.
+fn sources(out: &mut String, comparison: &Comparison<'_>) {
+    let sides: &[_] = match comparison.has_baseline {
+        true => &[(Side::Baseline, "Baseline"), (Side::New, "New results")],
+        false => &[(Side::New, "Where the numbers came from")],
+    };
+    out.push_str("<div class=\"sources\">");
+    for &(side, heading) in sides {
+        append!(out, "<section class=\"card\"><h2>{heading}</h2><dl>");
+        for (name, fact) in comparison.sources(side) {
+            match fact.as_str() {
+                "" if ["Date", "Commit", "Machine"].contains(&name) => {
+                    append!(out, "<dt>{name}</dt><dd class=\"same\">not recorded</dd>")
+                }
+                "" => {}
+                fact => append!(out, "<dt>{name}</dt><dd>{}</dd>", html(fact)),
+            }
+        }
+        out.push_str("</dl></section>");
+    }
+    out.push_str("</div>\n");
 }
 
 fn plots(out: &mut String, index: usize, panel: &Panel) {
@@ -92,40 +120,42 @@ fn plots(out: &mut String, index: usize, panel: &Panel) {
     }
     out.push_str("</div>\n<div class=\"plots\">");
     for plot in &panel.plots {
-        let size = if plot.name == "frontier" { (1140.0, 420.0) } else { (370.0, 260.0) };
+        // Text shrinks with its plot, so the wide one is drawn again for a narrow screen.
+        let sizes: &[_] = if plot.name == "frontier" { &[(1140.0, 420.0), (370.0, 320.0)] } else { &[(370.0, 260.0)] };
         append!(
             out,
             "<figure class=\"{}\"><figcaption>{}</figcaption>{}</figure>\n",
             plot.name,
             html(&plot.title),
-            svg::inline(panel, plot, size)
+            sizes.iter().map(|&size| svg::inline(panel, plot, size)).collect::<String>()
         );
     }
     out.push_str("</div></section>\n");
 }
 
-fn table(out: &mut String, table: &Table, is_unfolded: bool) {
-    append!(
-        out,
-        "<details{}><summary>{}</summary><div class=\"scroll\"><table><thead><tr>",
-        if is_unfolded { " open" } else { "" },
-        html(&table.title)
-    );
-    table.header.iter().for_each(|name| append!(out, "<th>{}</th>", html(name)));
-    out.push_str("</tr></thead><tbody>\n");
-    for row in &table.rows {
-        out.push_str("<tr>");
-        for cell in row {
-            append!(
-                out,
-                "<td{}>{}</td>",
-                cell.verdict.map(|verdict| format!(" class=\"{}\"", class(verdict))).unwrap_or_default(),
-                html(&cell.text)
-            );
+fn section(out: &mut String, section: &Section, is_unfolded: bool) {
+    append!(out, "<details{}><summary>{}</summary>", if is_unfolded { " open" } else { "" }, html(&section.title));
+    let alignment = |is_text| if is_text { "text" } else { "" };
+    for table in &section.tables {
+        out.push_str("<div class=\"scroll\"><table><thead><tr>");
+        for column in &table.columns {
+            let (name, detail) = (html(&column.name), html(&column.detail));
+            append!(out, "<th class=\"{}\">{name} <small>{detail}</small></th>", alignment(column.is_text));
         }
-        out.push_str("</tr>\n");
+        out.push_str("</tr></thead><tbody>\n");
+        for row in table.rows() {
+            out.push_str("<tr>");
+            for (column, cell) in row {
+                match words([alignment(column.is_text), cell.verdict.map_or("", class)]).as_str() {
+                    "" => append!(out, "<td>{}</td>", html(&cell.text)),
+                    classes => append!(out, "<td class=\"{classes}\">{}</td>", html(&cell.text)),
+                }
+            }
+            out.push_str("</tr>\n");
+        }
+        out.push_str("</tbody></table></div>");
     }
-    out.push_str("</tbody></table></div></details>\n");
+    out.push_str("</details>\n");
 }
 
 fn class(verdict: Verdict) -> &'static str {

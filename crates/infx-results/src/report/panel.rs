@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 
 use super::axis::Axis;
-use crate::compare::{Caveat, Comparison, PointComparison, Side, Verdict, are_usable, cache_hit_rates, typical};
+use crate::compare::{
+    Caveat, CaveatKind, Comparison, PointComparison, Side, Verdict, are_usable, cache_hit_rates, output_throughput,
+    typical,
+};
 use crate::measurement::{CacheHits, Measurement, Metric};
 use crate::point::{Curve, Workload, words};
+use crate::price::Cost;
 use crate::text::{number, percent};
 
 /// With more frontier points than this, labels would cover the plot.
@@ -20,6 +24,9 @@ struct Dot<'c, 'a> {
     runs: &'c [&'a Measurement],
     caveats: &'c [Caveat],
     compared: Option<&'c PointComparison<'a>>,
+    cost: Cost,
+    /// Whether the page says already that everything is simulated.
+    is_all_simulated: bool,
 }
 
 pub(super) struct Panel {
@@ -27,12 +34,12 @@ pub(super) struct Panel {
     /// Each hardware and software stack has a colour, by its position here.
     pub stacks: IndexSet<String>,
     pub has_baseline: bool,
-    /// The frontier first, then the latencies, then the cache hit rate.
+    /// The frontier first, then the latencies and their tails, the cost and the cache hit rate.
     pub plots: Vec<Plot>,
 }
 
 pub(super) struct Plot {
-    pub name: &'static str,
+    pub name: String,
     pub title: String,
     pub x: Axis,
     pub y: Axis,
@@ -57,19 +64,24 @@ pub(super) struct Mark {
 }
 
 pub(super) fn panels(comparison: &Comparison<'_>) -> Vec<Panel> {
+    let is_all_simulated = comparison.is_simulated();
     let paired = comparison.points.iter().flat_map(|point| {
         [Side::Baseline, Side::New].map(|side| Dot {
             side,
             runs: point.runs(side),
             caveats: point.caveats(),
             compared: Some(point),
+            cost: Cost::of(point.runs(side), &comparison.prices),
+            is_all_simulated,
         })
     });
-    let unpaired = comparison.unpaired.iter().map(|point| Dot {
+    let unpaired = comparison.unpaired.iter().filter(|point| point.is_of_interest()).map(|point| Dot {
         side: point.side,
         runs: &point.runs,
         caveats: &point.caveats,
         compared: None,
+        cost: Cost::of(&point.runs, &comparison.prices),
+        is_all_simulated,
     });
     let mut by_title: BTreeMap<String, Vec<Dot<'_, '_>>> = BTreeMap::new();
     for dot in paired.chain(unpaired).filter(|dot| are_usable(dot.runs)) {
@@ -91,10 +103,12 @@ impl Panel {
     fn new(title: String, dots: &[Dot<'_, '_>]) -> Self {
         let mut stacks: IndexSet<String> = dots.iter().map(|dot| dot.curve().stack()).collect();
         stacks.sort();
-        let latencies = [("ttft", Metric::Ttft), ("tpot", Metric::Tpot), ("e2el", Metric::E2el)];
+        let is_measured = |metric| dots.iter().any(|dot| dot.value(metric).is_some());
+        let tail = Metric::PERCENTILES.into_iter().rfind(|&tail| tail > 50 && Metric::latencies(tail).any(is_measured));
+        let latencies = [50].into_iter().chain(tail).flat_map(Metric::latencies);
         let plots = std::iter::once(frontier_plot(dots, &stacks))
-            .chain(latencies.map(|(name, metric)| latency_plot(name, metric, dots, &stacks)))
-            .chain([cache_plot(dots, &stacks)]);
+            .chain(latencies.map(|metric| latency_plot(metric, dots, &stacks)))
+            .chain([cost_plot(dots, &stacks), cache_plot(dots, &stacks)]);
         let plots = plots.filter(|plot| !plot.traces.is_empty()).collect();
         Self { title, has_baseline: dots.iter().any(|dot| dot.side == Side::Baseline), stacks, plots }
     }
@@ -108,7 +122,7 @@ fn frontier_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
         mark.label = None;
     }
     Plot {
-        name: "frontier",
+        name: "frontier".into(),
         title: "Throughput per GPU against interactivity, with the Pareto frontier".into(),
         x: Axis::linear("interactivity (tok/s/user)", marks(&traces).map(|mark| mark.x)),
         y: Axis::linear("throughput per GPU (tok/s)", marks(&traces).map(|mark| mark.y)),
@@ -116,13 +130,29 @@ fn frontier_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
     }
 }
 
-fn latency_plot(name: &'static str, metric: Metric, dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
-    let traces = against_concurrency(dots, stacks, |dot| dot.value(metric));
+fn latency_plot(metric: Metric, dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
+    let traces = against_concurrency(dots, stacks, |dot| Some(metric.in_unit(dot.value(metric)?)));
     Plot {
-        name,
-        title: format!("Median {metric} against concurrency"),
+        name: metric.key().trim_start_matches("median_").replace('_', "-"),
+        title: format!("{} against concurrency", metric.name().replace("median", "Median")),
         x: Axis::logarithmic("concurrency", 2.0, marks(&traces).map(|mark| mark.x)),
-        y: Axis::fitting("seconds", marks(&traces).map(|mark| mark.y)),
+        y: Axis::fitting(
+            if metric.unit() == "ms" { "milliseconds" } else { "seconds" },
+            marks(&traces).map(|mark| mark.y),
+        ),
+        traces,
+    }
+}
+
+/// Of output tokens, unless no result says how many of its tokens those were.
+fn cost_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
+    let of_output = dots.iter().any(|dot| dot.cost.output.is_some());
+    let traces = against_concurrency(dots, stacks, |dot| if of_output { dot.cost.output } else { dot.cost.total });
+    Plot {
+        name: "cost".into(),
+        title: format!("Cost of a million {}tokens against concurrency", if of_output { "output " } else { "" }),
+        x: Axis::logarithmic("concurrency", 2.0, marks(&traces).map(|mark| mark.x)),
+        y: Axis::fitting("cost", marks(&traces).map(|mark| mark.y)),
         traces,
     }
 }
@@ -131,7 +161,7 @@ fn cache_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
     let rate = |dot: &Dot<'_, '_>| cache_hit_rates(dot.runs).and_then(|rates| rates.overall.or(rates.gpu));
     let traces = against_concurrency(dots, stacks, |dot| Some(rate(dot)? * 100.0));
     Plot {
-        name: "cache",
+        name: "cache".into(),
         title: "Cache hit rate against concurrency".into(),
         x: Axis::logarithmic("concurrency", 2.0, marks(&traces).map(|mark| mark.x)),
         y: Axis::linear("% of prompt tokens", marks(&traces).map(|mark| mark.y)),
@@ -181,8 +211,9 @@ fn mark_frontier(marks: &mut [Mark]) {
 }
 
 impl<'a> Dot<'_, 'a> {
+    /// A baseline is drawn with the curve that it is compared with, whatever its own label.
     fn curve(&self) -> &'a Curve {
-        &self.runs[0].point.curve
+        &self.compared.map_or(&self.runs[0].point, PointComparison::point).curve
     }
 
     fn value(&self, metric: Metric) -> Option<f64> {
@@ -194,7 +225,9 @@ impl<'a> Dot<'_, 'a> {
     }
 
     fn own_caveats(&self) -> impl Iterator<Item = &Caveat> {
-        self.caveats.iter().filter(|caveat| caveat.side == self.side)
+        self.caveats
+            .iter()
+            .filter(|it| it.side == self.side && !(self.is_all_simulated && it.kind == CaveatKind::Simulated))
     }
 
     fn details(&self) -> Vec<String> {
@@ -203,10 +236,16 @@ impl<'a> Dot<'_, 'a> {
             let change = self.compared.filter(|_| self.side == Side::New).and_then(|point| point.change(metric));
             let change = change.filter(|change| change.verdict != Verdict::NotComparable);
             let change = change.map(|change| format!("({})", percent(change.percent))).unwrap_or_default();
-            Some(words([format!("{}:", metric.heading()).as_str(), &metric.figure(self.value(metric)?), &change]))
+            Some(words([
+                format!("{} ({}):", metric.name(), metric.unit()).as_str(),
+                &metric.figure(self.value(metric)?),
+                &change,
+            ]))
         };
         let mut lines = vec![words([run.point.to_string().as_str(), &side]), run.image.clone()];
-        lines.extend(Metric::ALL.into_iter().filter_map(figure));
+        lines.extend(Metric::ALL.into_iter().chain(Metric::latencies(99)).filter_map(figure));
+        lines.extend(output_throughput(self.runs).map(|output| format!("output (tok/s/GPU): {output:.2}")));
+        lines.extend(self.cost.output.map(|cost| format!("cost of a million output tokens: {}", number(cost))));
         lines.extend(self.interactivity().map(|speed| format!("interactivity (tok/s/user): {}", number(speed))));
         let rates = CacheHits::NAMES.into_iter().zip(cache_hit_rates(self.runs).unwrap_or_default().rates());
         lines.extend(rates.filter_map(|(name, rate)| Some(format!("{name} cache hit rate: {:.1}%", rate? * 100.0))));

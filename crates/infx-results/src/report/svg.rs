@@ -12,6 +12,9 @@ const LONE_BASELINE: &str = "#8a93a3";
 const CAVEAT: &str = "#e0a100";
 const MUTED: &str = "#5b6577";
 const MARGIN: Margin = Margin { left: 58.0, right: 18.0, top: 14.0, bottom: 44.0 };
+/// The width of a digit in a tick's label, and of the axis title beside the labels.
+const DIGIT: f64 = 7.5;
+const AXIS_TITLE: f64 = 28.0;
 const LINE_HEIGHT: f64 = 20.0;
 const DASHES: &str = r#" stroke-dasharray="5 4""#;
 
@@ -75,19 +78,23 @@ struct Canvas<'a> {
     panel: &'a Panel,
     plot: &'a Plot,
     size: Size,
+    /// The left margin, which has room for the longest label.
+    left: f64,
     out: String,
 }
 
 impl<'a> Canvas<'a> {
     fn draw(panel: &'a Panel, plot: &'a Plot, size: Size) -> String {
-        let mut canvas = Self { panel, plot, size, out: String::new() };
+        let longest = plot.y.ticks.iter().map(|&tick| tick_label(tick).len()).max().unwrap_or_default();
+        let left = MARGIN.left.max(AXIS_TITLE + DIGIT * longest as f64);
+        let mut canvas = Self { panel, plot, size, left, out: String::new() };
         canvas.axes();
         plot.traces.iter().for_each(|trace| canvas.trace(trace));
         canvas.out
     }
 
     fn x(&self, value: f64) -> f64 {
-        MARGIN.left + self.plot.x.share(value) * (self.size.0 - MARGIN.left - MARGIN.right)
+        self.left + self.plot.x.share(value) * (self.size.0 - self.left - MARGIN.right)
     }
 
     fn y(&self, value: f64) -> f64 {
@@ -96,7 +103,7 @@ impl<'a> Canvas<'a> {
 
     fn axes(&mut self) {
         let (left, top, right, bottom) =
-            (MARGIN.left, MARGIN.top, self.size.0 - MARGIN.right, self.size.1 - MARGIN.bottom);
+            (self.left, MARGIN.top, self.size.0 - MARGIN.right, self.size.1 - MARGIN.bottom);
         let (mut grid, mut labels) = (String::new(), String::new());
         for &tick in &self.plot.x.ticks {
             append!(&mut grid, "M{:.1} {top}V{bottom}", self.x(tick));

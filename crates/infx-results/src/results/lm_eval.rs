@@ -41,13 +41,13 @@ pub(crate) struct LmEval {
 /// lm-eval puts names and `"N/A"` among its numbers, and its other sections vary between releases.
 #[derive(Debug, Deserialize)]
 #[serde(untagged)]
-enum OrOther<T> {
+pub(super) enum OrOther<T> {
     Expected(T),
     Other(IgnoredAny),
 }
 
 impl<T> OrOther<T> {
-    fn get(&self) -> Option<&T> {
+    pub(super) fn get(&self) -> Option<&T> {
         if let Self::Expected(value) = self { Some(value) } else { None }
     }
 }
@@ -126,6 +126,7 @@ impl LmEval {
             samples: entry.samples,
             lower_is_better: higher_is_better == Some(false),
             is_collected: false,
+            published: None,
         })
     }
 }

@@ -1,10 +1,14 @@
 //! Reads processed results and eval scores from a file or a folder.
 
+mod export;
 mod failed_job;
 pub(crate) mod lm_eval;
 mod logs;
+mod provenance;
+mod published;
 mod reader;
 mod record;
+mod unprocessed;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -13,8 +17,10 @@ use infx_source::Findings;
 
 pub use self::failed_job::FailedJob;
 use self::logs::Logs;
+use self::provenance::Provenance;
 pub(crate) use self::reader::{Expect, Reader};
-pub(crate) use self::record::{ClientRun, Content, EXTRAS_VERSION, Record};
+pub(crate) use self::record::{BASELINE_VERSION, ClientRun, Content, EXTRAS_VERSION, Malformed, Record};
+pub use self::unprocessed::Labels;
 use crate::Error;
 use crate::input;
 use crate::measurement::{EvalScore, Measurement};
@@ -27,27 +33,41 @@ pub struct Results {
     pub(crate) evals: Vec<EvalScore>,
     failed_jobs: Vec<FailedJob>,
     pub(crate) damage: Findings,
+    pub(crate) provenance: Provenance,
 }
 
 impl Results {
     /// Reads a file with one result or an array of them, or every such file below a folder.
+    /// The rows of InferenceX's dashboard are results too, also as a `.csv` that it exported.
     ///
     /// In a folder, other JSON files are passed over and server logs are read too. Of a sweep's folder, only
     /// the results that count are read, and which jobs failed.
     /// A damaged file or result is recorded in [`damage`](Self::damage), and the rest are kept.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let mut reader = Reader::default();
-        if !path.is_dir() {
+        Self::read_as(path, None)
+    }
+
+    /// As [`read`](Self::read). Where there is no processed result, a load generator's own files are taken, with `labels`.
+    pub fn read_labelling(path: &Path, labels: &Labels) -> Result<Self, Error> {
+        Self::read_as(path, Some(labels))
+    }
+
+    fn read_as(path: &Path, labels: Option<&Labels>) -> Result<Self, Error> {
+        let (mut reader, mut files) = (Reader::default(), Vec::new());
+        if path.is_dir() {
+            files = input::files_below(path)?;
+            reader.folder(path, &files, labels);
+        } else {
             match reader.file(path, Expect::Results) {
                 Err(Error::File(infx_source::Error::Invalid(findings))) => reader.results.damage.extend(findings),
                 other => other?,
             }
-            return Ok(reader.results);
+            labels.inspect(|labels| reader.adopt_unprocessed(labels));
+            reader.refuse_unprocessed(0);
         }
-        let files = input::files_below(path)?;
-        reader.folder(path, &files);
-        reader.results.read_logs_among(&files);
-        Ok(reader.results)
+        let mut results = reader.finish();
+        results.read_logs_among(&files);
+        Ok(results)
     }
 
     /// As [`read`](Self::read), for the text of a file that is already at hand. `path` only names it.
@@ -56,7 +76,8 @@ impl Results {
         if let Err(error) = input::json::for_each_in(path, json, |item| reader.item(&shared, item, Expect::Results)) {
             reader.results.damage.extend(error.into_findings(path));
         }
-        reader.results
+        reader.refuse_unprocessed(0);
+        reader.finish()
     }
 
     /// Takes `log` as the server log of every result here.
@@ -79,6 +100,7 @@ impl Results {
         self.evals.extend(other.evals);
         self.failed_jobs.extend(other.failed_jobs);
         self.damage.extend(other.damage);
+        self.provenance.merge(other.provenance);
     }
 
     /// Records a job that gave no result that counts. No gate or comparison of these results then passes.

@@ -12,7 +12,7 @@ use infx_source::write_atomically;
 use tempfile::TempDir;
 
 use super::{Job, Standing, Sweep};
-use crate::Error;
+use crate::{Error, history};
 
 const ARRAY: &str = "agg_results.json";
 const MARKDOWN: &str = "comparison.md";
@@ -77,6 +77,8 @@ impl Summary {
             results = Results::read(&staged(SWEEP_RESULTS))?;
         }
         failed.iter().cloned().for_each(|job| results.add_failed_job(job));
+        let counted_runs = jobs.iter().filter_map(Job::counted);
+        results.note_history(&Vec::from_iter(counted_runs.flat_map(|run| history::rows_of(run, sweep.launcher))));
 
         let (no_baseline, mut regressions) = (Results::default(), Vec::new());
         let comparison = sweep.compare(&results);

@@ -40,6 +40,10 @@ impl Agentic {
         })
     }
 
+    pub(super) fn output_throughput(&self) -> Option<f64> {
+        self.request_metrics.as_ref()?.throughput.per_gpu.output_tput_tps
+    }
+
     pub(super) fn cache_hits(&self) -> CacheHits {
         let cache = self.server_metrics.as_ref().map(|server| &server.cache);
         CacheHits {

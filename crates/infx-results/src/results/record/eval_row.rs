@@ -30,6 +30,11 @@ impl EvalRow {
         self.task.0.is_some()
     }
 
+    /// These scores, under the task that `row` names.
+    pub(super) fn of_task(self, row: Self) -> Self {
+        Self { task: row.task, ..self }
+    }
+
     pub(super) fn scores(&self, point: Point, origin: &Origin) -> Result<Vec<EvalScore>, Malformed> {
         let repeats_another = self.em_strict.0.is_some() || self.score_name.0.as_deref() == Some("em_flexible");
         let columns = [
@@ -49,6 +54,7 @@ impl EvalRow {
                 samples,
                 lower_is_better: false,
                 is_collected: true,
+                published: None,
             })
         };
         let scores: Vec<_> = columns.into_iter().filter_map(score).collect();

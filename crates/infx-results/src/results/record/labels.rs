@@ -47,6 +47,8 @@ keys! {
         decode_ep: Loose<u32>,
         decode_dp_attention: Loose<bool>,
         decode_hw: Loose<String>,
+        num_prefill_gpu: Loose<u32>,
+        num_decode_gpu: Loose<u32>,
     }
 }
 
@@ -57,6 +59,24 @@ impl Labels {
 
     pub(super) fn point(&self) -> Result<Point, Malformed> {
         self.conc.0.map(|_| self.loose_point()).ok_or(Malformed::NoConcurrency)
+    }
+
+    /// The dashboard has other keys for two labels, and gives a single node's shape as that of its decode role.
+    pub(super) fn complete_published(&mut self, hardware: Option<String>, spec_method: Option<String>) {
+        (self.hw, self.spec_decoding) = (Loose(hardware), Loose(spec_method));
+        self.is_multinode = Loose(Some(self.is_multinode.or(false) || self.disagg.or(false)));
+        (self.tp, self.ep) = (self.decode_tp, self.decode_ep);
+        self.dp_attention = Loose(self.decode_dp_attention.0.map(DpAttention));
+    }
+
+    /// The share of a point's GPUs that its output throughput is divided by, if that is known.
+    pub(super) fn output_gpu_share(&self, point: &Point) -> Option<f64> {
+        let has_decode_role = matches!(point.curve.topology, Topology::MultiNode { decode: Some(_), .. });
+        if !has_decode_role || point.curve.workload.is_agentic() {
+            return Some(1.0);
+        }
+        let (prefill, decode) = (f64::from(self.num_prefill_gpu.0?), f64::from(self.num_decode_gpu.0?));
+        Some(if decode > 0.0 { decode / (prefill + decode) } else { 1.0 })
     }
 
     /// The weights, the image and the fingerprint.

@@ -26,6 +26,7 @@ macro_rules! keys {
 mod account;
 mod agentic;
 mod client;
+mod dashboard;
 mod eval_row;
 mod labels;
 mod processed;
@@ -41,21 +42,29 @@ pub(crate) use self::account::EXTRAS_VERSION;
 use self::agentic::Agentic;
 use self::client::Client;
 pub(crate) use self::client::ClientRun;
+pub(crate) use self::dashboard::BASELINE_VERSION;
+use self::dashboard::Dashboard;
 use self::eval_row::EvalRow;
 pub(crate) use self::labels::Labels;
 use self::processed::Processed;
+use crate::evidence::Reason;
 use crate::measurement::{EvalScore, Measurement, Metric, Origin};
+use crate::point::Point;
 
 /// What a record turned out to be.
 pub(crate) enum Content {
-    /// Written by `process`, or by an agentic script.
+    /// Written by `process` or by an agentic script, or published on the dashboard.
     Benchmark(Box<Measurement>),
-    /// A row of InferenceX's collected evals.
+    /// A row of InferenceX's collected or published evals.
     Scores(Vec<EvalScore>),
     /// lm-eval's own output, which is read with the metadata beside it.
     LmEval,
     /// A load generator's output, not yet processed.
     Client(Box<ClientRun>),
+    /// Lines from the server log of the published row with this id.
+    LogExcerpts(String, Vec<String>),
+    /// The first record of a frozen baseline.
+    BaselineHeader,
     Other,
 }
 
@@ -64,6 +73,12 @@ pub(crate) enum Content {
 pub(crate) enum Malformed {
     #[error("`infx.version` is {0}, and this release reads up to {EXTRAS_VERSION}: upgrade infx")]
     Newer(u32),
+    #[error("this baseline is of version {0}, and this release reads up to {BASELINE_VERSION}: upgrade infx")]
+    NewerBaseline(u32),
+    #[error("in `metrics`: {0}")]
+    Metrics(String),
+    #[error("this run was sent at a rate and has no `max_concurrency`, so it is no point of a curve")]
+    NoCap,
     #[error("this result has no `conc`")]
     NoConcurrency,
     #[error("this result has no finite `{0}`")]
@@ -87,6 +102,7 @@ pub(crate) struct Record {
     agentic: Agentic,
     client: Client,
     eval_row: EvalRow,
+    dashboard: Dashboard,
     other: OtherTools,
 }
 
@@ -102,13 +118,19 @@ keys! {
 
 impl Record {
     pub(crate) fn content(self, origin: &Origin) -> Result<Content, Malformed> {
+        if let Some(content) = self.dashboard.side_record()? {
+            return Ok(content);
+        }
         let has_numbers = self.processed.has_throughput() || self.agentic.is_present();
         Ok(match &self {
             _ if has_numbers => Content::Benchmark(self.measurement(origin)?.into()),
+            Self { dashboard, .. } if dashboard.is_row() => self.published(origin)?,
             Self { eval_row, labels, .. } if eval_row.is_present() && labels.has_hardware() => {
                 Content::Scores(eval_row.scores(labels.point()?.into_evaluated(), origin)?)
             }
-            Self { client, account, .. } if client.is_present() => Content::Client(client.run(account)?.into()),
+            Self { client, account, dashboard, .. } if client.is_present() => {
+                Content::Client(client.run(account, dashboard.date())?.into())
+            }
             Self { other: OtherTools { telemetry_source: Some(_), .. }, .. } => Content::Other,
             Self { other: OtherTools { results: Some(_), .. }, .. } => Content::LmEval,
             Self { labels, .. } if labels.has_hardware() && labels.point().is_ok() => {
@@ -119,15 +141,22 @@ impl Record {
     }
 
     fn measurement(self, origin: &Origin) -> Result<Measurement, Malformed> {
-        let mut evidence = self.account.evidence()?;
         let mut point = self.labels.point()?;
         if self.agentic.is_present() {
             point.curve.workload = self.labels.agentic_workload();
         }
+        self.measurement_at(point, origin)
+    }
+
+    fn measurement_at(self, point: Point, origin: &Origin) -> Result<Measurement, Malformed> {
+        let mut evidence = self.account.evidence()?;
+        evidence.reported.extend(self.processed.has_impossible_throughput().then_some(Reason::ImpossibleCounts));
         evidence.is_agentic = point.curve.workload.is_agentic();
         evidence.watts = self.processed.watts();
         self.agentic.count_requests(&mut evidence.counts);
 
+        let output_throughput = self.processed.output_throughput().or(self.agentic.output_throughput());
+        let output_gpu_share = self.labels.output_gpu_share(&point);
         let mut values = self.processed.values;
         values.extend(Metric::with_tails().filter_map(|metric| Some((metric, self.agentic.value(metric)?))));
         if evidence.counts.completed == Some(0) {
@@ -142,7 +171,19 @@ impl Record {
         }
         let [checkpoint, image, fingerprint] = self.labels.into_recipe();
         let (origin, cache_hits) = (origin.clone(), self.agentic.cache_hits());
-        Ok(Measurement { point, checkpoint, image, fingerprint, origin, cache_hits, values, evidence })
+        Ok(Measurement {
+            point,
+            checkpoint,
+            image,
+            fingerprint,
+            origin,
+            cache_hits,
+            output_throughput,
+            output_gpu_share,
+            published: None,
+            values,
+            evidence,
+        })
     }
 }
 
@@ -173,6 +214,7 @@ impl<'de> Visitor<'de> for Keys {
                 || record.agentic.read(&key, &mut map)?
                 || record.client.read(&key, &mut map)?
                 || record.eval_row.read(&key, &mut map)?
+                || record.dashboard.read(&key, &mut map)?
                 || record.other.read(&key, &mut map)?;
             if !is_known {
                 map.next_value::<IgnoredAny>()?;

@@ -11,11 +11,15 @@ use crate::metric::Metric;
 #[derive(Debug, Default)]
 pub(super) struct Processed {
     pub values: BTreeMap<Metric, f64>,
-    power: Power,
+    /// Inter-token latencies, by the TPOT of the same percentile.
+    itl: BTreeMap<Metric, f64>,
+    others: Others,
 }
 
 keys! {
-    Power {
+    Others {
+        output_tput_per_gpu: Loose<f64>,
+        input_tput_per_gpu: Loose<f64>,
         power_valid: Loose<bool>,
         avg_power_w: Loose<f64>,
     }
@@ -24,9 +28,30 @@ keys! {
 impl Processed {
     /// Reads the value of `key`, and says whether the key is a figure.
     pub(super) fn read<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<bool, A::Error> {
-        let Some(metric) = Metric::from_key(key) else { return self.power.read(key, map) };
-        self.values.extend(map.next_value::<Loose<f64>>()?.0.map(|value| (metric, value)));
+        let itl = || Metric::from_key(&format!("{}_tpot", key.strip_suffix("_itl")?));
+        let (values, metric) = match (Metric::from_key(key), itl()) {
+            (Some(metric), _) => (&mut self.values, metric),
+            (None, Some(metric)) => (&mut self.itl, metric),
+            (None, None) => return self.others.read(key, map),
+        };
+        values.extend(map.next_value::<Loose<f64>>()?.0.map(|value| (metric, value)));
         Ok(true)
+    }
+
+    /// A published agentic row has only the inter-token latency, which is per request as TPOT is.
+    pub(super) fn take_itl_as_tpot(&mut self) {
+        for (&metric, &value) in &self.itl {
+            self.values.entry(metric).or_insert(value);
+        }
+    }
+
+    pub(super) fn output_throughput(&self) -> Option<f64> {
+        self.others.output_tput_per_gpu.0
+    }
+
+    /// Input is what remains of the total, so it is negative if more tokens came out than were counted in all.
+    pub(super) fn has_impossible_throughput(&self) -> bool {
+        self.others.input_tput_per_gpu.or(0.0).min(self.others.output_tput_per_gpu.or(0.0)) < 0.0
     }
 
     pub(super) fn has_throughput(&self) -> bool {
@@ -35,6 +60,6 @@ impl Processed {
 
     /// The mean power of one GPU, unless it is marked invalid.
     pub(super) fn watts(&self) -> Option<f64> {
-        self.power.avg_power_w.0.filter(|_| self.power.power_valid.or(true))
+        self.others.avg_power_w.0.filter(|_| self.others.power_valid.or(true))
     }
 }
