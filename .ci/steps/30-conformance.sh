@@ -1,12 +1,10 @@
 #!/usr/bin/env bash
-# Real InferenceX revisions against what its own tools give, where the cases are at hand.
+# InferenceX's data, of August and of November, against what its own tools give.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-if [ ! -d ../shared ]; then
-  echo "no ../shared beside the checkout, so no conformance cases to run"
-  exit 0
-fi
+need_shared
 cargo build --locked
-python3 ../shared/conformance/run "${CARGO_TARGET_DIR:-target}/debug" \
-  matrix edition priority plan validate canonicalize resolve results gate
+for cases in cases.jsonl today/cases.jsonl; do
+  python3 ../shared/conformance/run "${CARGO_TARGET_DIR:-target}/debug" --cases "../shared/conformance/$cases"
+done

@@ -9,6 +9,7 @@ lab_tests sweep slurm_
 
 need_llama
 ignored_tests sweep llama_
+ignored_tests config llama_
 
 before=$(git status --porcelain)
 fixtures/demo/run

@@ -6,7 +6,7 @@ use clap::{Arg, Command, Parser, value_parser};
 use clap_complete::Shell;
 use infx_source::Findings;
 
-use crate::{findings, logging, output};
+use crate::{findings, logging, output, root};
 
 const COMPLETIONS: &str = "completions";
 
@@ -58,6 +58,7 @@ fn report(error: &anyhow::Error) -> ExitCode {
         }
         None => {
             output::error(format_args!("{error:#}"));
+            root::suggest_init(error);
             ExitCode::from(2)
         }
     }

@@ -5,6 +5,7 @@ use std::io;
 use anstream::{AutoStream, ColorChoice};
 use infx_source::{Findings, Format, RuleHelp, sarif};
 
+use crate::root::for_github;
 use crate::{Outcome, output};
 
 /// How to print findings.
@@ -40,9 +41,9 @@ impl FormatArgs {
     ) -> anyhow::Result<Outcome> {
         match self.format.unwrap_or(if under_github_actions() { Choice::Github } else { Choice::Human }) {
             Choice::Human => print_for_people(findings),
-            Choice::Github => output::print(Format::Github.render(findings))?,
+            Choice::Github => output::print(Format::Github.render(&for_github(findings)))?,
             Choice::Json => output::print(Format::Json.render(findings))?,
-            Choice::Sarif => output::print(sarif(findings, explain))?,
+            Choice::Sarif => output::print(sarif(&for_github(findings), explain))?,
         }
         output::status(format_args!("{checked}: {}", findings.summary()));
         Ok(Outcome::failed_if(findings.has_errors()))
@@ -53,7 +54,7 @@ impl FormatArgs {
 pub fn show(findings: &Findings) {
     print_for_people(findings);
     if under_github_actions() && !findings.is_empty() {
-        output::status(Format::Github.render(findings).trim_end());
+        output::status(Format::Github.render(&for_github(findings)).trim_end());
     }
 }
 

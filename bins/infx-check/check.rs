@@ -33,7 +33,7 @@ struct ChangelogArgs {
     #[arg(long, requires = "base")]
     merged: bool,
     /// Make breaches of the changelog's byte rule errors
-    #[arg(long, requires = "base")]
+    #[arg(long)]
     strict: bool,
     /// The sweep will run evals on every eligible row
     #[arg(long, requires = "base")]

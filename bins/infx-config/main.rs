@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods)]
 
 mod bump;
+mod init;
 mod outdated;
 mod schema;
 mod validate;
@@ -23,6 +24,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Init),
     Validate(validate::Validate),
     Outdated(outdated::Outdated),
     Bump(Box<bump::BumpImages>),
@@ -31,6 +33,7 @@ enum Command {
 
 fn main() -> ExitCode {
     infx_tools::run(|cli: Cli| match cli.command {
+        Command::Init(command) => command.run(cli.root.typed()),
         Command::Validate(command) => command.run(&cli.root.work_tree()?),
         Command::Outdated(command) => command.run(&cli.root.work_tree()?),
         Command::Bump(command) => command.run(&cli.root.work_tree()?),

@@ -30,6 +30,21 @@ fn files_that_cannot_be_committed_as_cases() {
 }
 
 #[test]
+fn mistakes_that_take_several_files() {
+    let sandbox = Sandbox::copy_of("fixtures/november/inferencex-e2e");
+    let settings = "recipes: {schema: recipe.json}\nfields: {entry: {team: {type: string}}}\n";
+    sandbox.write("infx.yaml", settings).write("recipe.json", r#"{"properties": {"name": {"pattern": "^otter"}}}"#);
+    sandbox.edit("configs/heron-master.yaml", "  runner: x900\n", "  runner: x900\n  team: 7\n");
+    sandbox.edit("configs/heron-master.yaml", "agentic.yaml:override_plain", "agentic.yaml:override_plan");
+    sandbox.edit("configs/badger-master.yaml", "srt-recipe: disagg.yaml:override_2p1d", "srt-recipe: disag.yaml");
+    fs::remove_file(sandbox.path("configs/runners.yaml")).unwrap();
+    let root = sandbox.root().canonicalize().unwrap();
+    insta::assert_snapshot!(
+        sandbox.run("infx-config validate").exits(1).stderr.replace(root.to_str().unwrap(), "ROOT")
+    );
+}
+
+#[test]
 fn the_snapshots_show_exactly_the_listed_rules() {
     let snapshots = fs::read_dir(checkout("tests/config/snapshots")).unwrap().map(|entry| entry.unwrap().path());
     let ours = snapshots.filter(|path| path.file_name().unwrap().to_string_lossy().contains("__diagnostics__"));

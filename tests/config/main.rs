@@ -1,4 +1,4 @@
-//! `infx-config validate` and `schema`, through the binary.
+//! `infx-config init`, `validate` and `schema`, through the binary.
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 #[path = "../support/mod.rs"]
@@ -6,7 +6,11 @@ mod support;
 
 mod diagnostics;
 mod files;
+mod forks;
 mod formats;
+mod init;
 mod limits;
+mod november;
 mod saved_forms;
+mod schema_agreement;
 mod schemas;

@@ -61,6 +61,7 @@ fn first_fault(page: &Page) -> Option<String> {
     let (home, demo) = (Sandbox::empty(), Sandbox::copy_of("fixtures/demo").with_git());
     fs::rename(demo.root(), home.path("demo")).unwrap();
     fs::rename(Sandbox::copy_of("fixtures/results").root(), home.path("results")).unwrap();
+    fs::rename(Sandbox::copy_of("fixtures/november").with_git().root(), home.path("november")).unwrap();
     let mut script = "cd demo; set -o pipefail; trap 'kill $(jobs -p)' EXIT\n".to_owned();
     for Step { line, command, .. } in &steps {
         script += &format!("{{ {command}\n}} >~/{line}.output 2>&1; echo -n $? >~/{line}.code\n");

@@ -57,6 +57,17 @@ fn nodes_come_from_the_recipe_then_settings_then_gpus() {
 }
 
 #[test]
+fn a_recipe_is_found_however_its_folder_is_spelt_and_never_outside_it() {
+    let five_and_two = "resources: {prefill_nodes: 5, decode_nodes: 2}";
+    let lab = september();
+    lab.write(RECIPE, five_and_two).edit(MASTER, "recipes/a.yaml", RECIPE);
+    lab.write("infx.yaml", "edition: 2026-09\npaths: {recipes: ./benchmarks/multi_node/srt-slurm-recipes/}");
+    assert_eq!(node_count(&lab), 7);
+    lab.write("outside.yaml", five_and_two).edit(MASTER, RECIPE, "recipes/../../../outside.yaml");
+    assert_eq!(node_count(&lab), 4);
+}
+
+#[test]
 fn a_label_without_hardware_takes_its_familys() {
     let lab = september();
     let records = |gpus| {

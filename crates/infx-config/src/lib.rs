@@ -36,6 +36,7 @@
 mod edition;
 mod extra;
 pub mod image;
+pub mod init;
 mod master;
 mod names;
 mod other_layouts;

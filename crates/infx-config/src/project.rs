@@ -2,9 +2,11 @@
 //!
 //! InferenceX moved its files into `inferencex-e2e/` in October 2026, so the two sides of one change may differ.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use infx_source::{CommitId, Error, Files, Git, GitTree};
+use infx_source::{CommitId, Diagnostic, Error, Files, Findings, Git, GitTree, Location, Source};
 
 /// The folder of a checkout that holds the project, unless the checkout itself does.
 pub const FOLDER: &str = "inferencex-e2e";
@@ -27,6 +29,25 @@ pub fn around(folder: &Path) -> PathBuf {
 pub fn checkout(project: &Path) -> &Path {
     let is_nested = project.ends_with(FOLDER) && !project.join(".git").exists();
     project.parent().filter(|parent| is_nested && !parent.as_os_str().is_empty()).unwrap_or(project)
+}
+
+/// The findings of a project in [`FOLDER`], with their paths from the top of the checkout, as GitHub needs them.
+pub fn from_checkout(findings: &Findings) -> Findings {
+    let sources = RefCell::new(HashMap::new());
+    let moved = |place: &Location| {
+        // Joining leaves an absolute path, which is outside the project, as it is.
+        let renamed = || Source::new(Path::new(FOLDER).join(place.file()).to_string_lossy(), place.source().text());
+        // The same path may stand for a file's text at two revisions.
+        let file = (place.file().to_owned(), place.source().text().as_ptr());
+        sources.borrow_mut().entry(file).or_insert_with(renamed).at(place.span())
+    };
+    let relocated = |mut found: Diagnostic| {
+        found.location = moved(&found.location);
+        found.related.iter_mut().for_each(|related| related.location = moved(&related.location));
+        found.fix = found.fix.map(|fix| fix.relocated(moved));
+        found
+    };
+    findings.iter().cloned().map(relocated).collect()
 }
 
 /// The project's files at a commit. `git` may run in the project or in its checkout.

@@ -62,7 +62,7 @@ pub(crate) struct Chosen {
     pub neighbours: Vec<String>,
     /// Those of `masters` that are no longer run: their keys may stand in other files too, and their recipes be gone.
     pub archived: Vec<String>,
-    /// Files that were read to tell their kind. A pipe cannot be read again.
+    /// Files that have been read already. A pipe cannot be read again.
     pub held: Vec<Source>,
 }
 
@@ -104,8 +104,27 @@ impl Repository {
         if masters.is_empty() {
             return Err(Error::NotFound { path: settings.paths.masters.join(" or "), place: files.place() });
         }
-        let runners = vec![options.runners_file.clone().unwrap_or_else(|| settings.paths.runners.clone())];
-        survey_chosen(files, settings, options.edition, &Chosen { masters, runners, ..Chosen::default() })
+        let runners = options.runners_file.clone().unwrap_or_else(|| settings.paths.runners.clone());
+        let mut chosen = Chosen { masters, ..Chosen::default() };
+        let missing = match files.source(&runners) {
+            Err(missing @ Error::NotFound { .. }) => Some(missing),
+            read => {
+                chosen.held.extend(read.ok());
+                chosen.runners.push(runners.clone());
+                None
+            }
+        };
+        let mut survey = survey_chosen(files, settings, options.edition, &chosen)?;
+        match missing {
+            Some(missing) if !survey.findings.has_errors() => return Err(missing),
+            // As an `Err`, it would hide the master files' errors.
+            Some(missing) => survey.findings.push(
+                Diagnostic::error("missing-file", Location::file_start(runners), missing.to_string())
+                    .with_help("add it, with the runners behind each label: `labels: {LABEL: [RUNNER]}`"),
+            ),
+            None => {}
+        }
+        Ok(survey)
     }
 
     /// The settings.

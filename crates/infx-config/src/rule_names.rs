@@ -30,9 +30,9 @@ pub const RULES: &[(&str, &str)] = &[
     ("limit-exceeded", "The file is too large or too deep, or expands too far."),
     ("misplaced-field", "A field belongs to another kind of entry or arm."),
     ("missing-field", "A required field is absent."),
+    ("missing-file", "The repository has master files and no runners file."),
     ("multiple-documents", "The file holds more than one YAML document."),
     ("no-scenario", "An entry has no scenario."),
-    ("node-count", "A multi-node arm's recipe or settings do not give one number of nodes."),
     ("power", "`power` or `cpu-power` is set on an arm that cannot record it."),
     (
         "recipe-reference",
@@ -43,7 +43,6 @@ pub const RULES: &[(&str, &str)] = &[
     ("setting", "An item of `additional-settings` is not `KEY=VALUE`."),
     ("stray-character", "A full-width, curly or invisible character stands where ASCII was meant."),
     ("tab-indentation", "A line is indented with a tab."),
-    ("unbound-row", "No variant of an arm's recipe fits one of its rows, so that job could not start."),
     ("unknown-field", "A field is not in the schema."),
     ("unsupported-layout", "The repository has a layout that is none of the editions that infx reads."),
     ("unsupported-version", "The file was written for another version of infx."),

@@ -13,14 +13,19 @@ use crate::{Error, Evals, Row, Selection, expand, unbound};
 ///
 /// An eval-only row runs its `eval-srt-recipe`, if it has one. A row that no variant fits is a finding.
 pub fn bind(row: &Row, files: &dyn Files, settings: &Settings) -> Result<Bound, Error> {
-    let deployment = &row.deployment;
-    let for_evals = deployment.eval_srt_recipe.as_ref().filter(|_| row.is_eval_only());
-    let path = for_evals.or(deployment.srt_recipe.as_ref());
-    let reference = path.and_then(|path| RecipeRef::from_path(path));
-    let reference = reference.ok_or_else(|| Error::NoRecipe { exp_name: row.exp_name.clone() })?;
-    let recipes = Recipes::load(files, reference)?;
-    let mut binder = Binder::new(&recipes, &settings.recipes);
-    let Some(point) = deployment.point() else { return Ok(binder.unchanged(reference)?) };
+    bind_loaded(row, &Recipes::load(files, reference_of(row)?)?, settings)
+}
+
+fn reference_of(row: &Row) -> Result<RecipeRef<'_>, Error> {
+    let for_evals = row.deployment.eval_srt_recipe.as_ref().filter(|_| row.is_eval_only());
+    let path = for_evals.or(row.deployment.srt_recipe.as_ref());
+    path.and_then(|path| RecipeRef::from_path(path)).ok_or_else(|| Error::NoRecipe { exp_name: row.exp_name.clone() })
+}
+
+fn bind_loaded(row: &Row, recipes: &Recipes, settings: &Settings) -> Result<Bound, Error> {
+    let reference = reference_of(row)?;
+    let mut binder = Binder::new(recipes, &settings.recipes);
+    let Some(point) = row.deployment.point() else { return Ok(binder.unchanged(reference)?) };
     match binder.choices(reference, &point)?.choose(row.conc.highest()) {
         Ok((_, recipe)) => Ok(recipe.clone().at(&row.conc)),
         Err(why) => {
@@ -71,7 +76,7 @@ pub fn job_recipes(
 
     let evals = expand(repository, files, &selection.with_evals(Evals::Only))?.rows;
     for row in evals.into_iter().filter(|row| row.deployment.eval_srt_recipe.is_some()) {
-        match bind(&row, files, repository.settings()) {
+        match bind_loaded(&row, repository.recipes(), repository.settings()) {
             Err(Error::Source(infx_source::Error::Invalid(found))) => findings.extend(found),
             other => bound.push((other?, row)),
         }

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use infx_source::suggest::{certain, did_you_mean};
 use infx_source::yaml::Node;
-use infx_source::{Diagnostic, Findings};
+use infx_source::{Diagnostic, Findings, Fix};
 
 use super::rules::arms_of;
 use crate::Extra;
@@ -47,7 +48,11 @@ impl<'a> Declared<'a> {
                 found.rule == "unknown-field" && keys.contains(&found.location.span())
             };
             checked.retain(|found| !is_at(found, &declared_keys));
-            checked.iter_mut().filter(|found| is_at(found, &other_keys)).for_each(|found| fields.advise(found));
+            for found in checked.iter_mut().filter(|found| is_at(found, &other_keys)) {
+                let place = found.location.clone();
+                let mut holders = owners.iter().filter(|owner| owner.entries().any(|(key, _)| key.location() == place));
+                fields.advise(found, |name| holders.any(|owner| owner.get(name).is_some()));
+            }
             checked.extend(declared.into_iter().flat_map(|(key, value)| fields.departures(key, value)));
         }
         checked.into()
@@ -70,12 +75,14 @@ impl Fields<'_> {
     }
 
     /// Unless an unknown field looks like a slip, points to the setting that would declare it.
-    fn advise(&self, unknown: &mut Diagnostic) {
+    fn advise(&self, unknown: &mut Diagnostic, mut is_set: impl FnMut(&str) -> bool) {
         let Some(help) = unknown.help.as_mut().filter(|help| help.starts_with("the fields here")) else { return };
-        let declared = self.schemas.iter().map(|(name, _)| *name);
-        *help = infx_source::suggest::did_you_mean(unknown.location.text(), declared).unwrap_or_else(|| {
+        let (key, declared) = (&unknown.location, self.schemas.iter().map(|(name, _)| *name));
+        *help = did_you_mean(key.text(), declared.clone()).unwrap_or_else(|| {
             format!("if it is your fork's own, declare it under `fields.{}` in infx.yaml; {help}", self.level)
         });
+        let meant = certain(key.text(), declared).filter(|meant| !is_set(meant));
+        unknown.fix = meant.map(|meant| Fix::new(format!("rename it to `{meant}`"), key.clone(), meant));
     }
 
     /// Adds the declared fields that `owner` has.

@@ -42,6 +42,8 @@ pub struct Settings {
     pub paths: Paths,
     /// Short names of sequence lengths, for `--seq-lens`, experiment names and plan buckets.
     pub seq_lens: IndexMap<String, Lengths>,
+    /// Whether the repository's jobs can run accuracy evals. If not, no row is ever chosen for one.
+    pub evals: bool,
     /// By model prefix, the vendor's eval that agentic rows always run. The default depends on the edition.
     pub vendor_evals: IndexMap<String, EvalHarness>,
     /// Rule settings and waivers for `infx-check`.
@@ -88,6 +90,7 @@ impl Default for Settings {
                 ("1k1k".to_owned(), Lengths { isl: 1024, osl: 1024 }),
                 ("8k1k".to_owned(), Lengths::EVAL),
             ]),
+            evals: true,
             vendor_evals: vendor_evals(Edition::September2026),
             checks: CheckSettings::default(),
             recipes: RecipeSettings::default(),

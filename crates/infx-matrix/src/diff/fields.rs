@@ -42,11 +42,19 @@ pub struct FieldChange {
     pub to: Option<FieldValue>,
 }
 
+impl FieldChange {
+    /// Both values as text. A string gets quotes only where it would look unchanged without, as from `8` to `"8"`.
+    pub(super) fn spelt(&self) -> [Option<String>; 2] {
+        let values = [self.from.as_ref(), self.to.as_ref()];
+        let plain = values.map(|value| value.map(ToString::to_string));
+        if plain[0] == plain[1] { values.map(|value| value.map(|value| value.0.to_string())) } else { plain }
+    }
+}
+
 /// `image: old -> new`, with `(none)` for an absent value.
 impl fmt::Display for FieldChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [from, to] =
-            [&self.from, &self.to].map(|value| value.as_ref().map_or("(none)".into(), ToString::to_string));
+        let [from, to] = self.spelt().map(|value| value.unwrap_or_else(|| "(none)".into()));
         write!(f, "{}: {from} -> {to}", self.field)
     }
 }

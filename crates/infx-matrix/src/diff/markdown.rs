@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use infx_source::escape::{self, code};
 
-use super::{Diff, FieldValue, RunnerDiff};
+use super::{Diff, RunnerDiff};
 
 impl Diff {
     /// A table of runners, then a table for each key. Text from the configs cannot become markup.
@@ -20,10 +20,10 @@ fn tables(out: &mut impl Write, diff: &Diff) -> fmt::Result {
         writeln!(out, "\n**{}**: {}\n", escape::markdown(&key.key), escape::markdown(&key.summary()))?;
         header(out, &["Points", "Deployment", "Concurrency", "Fields"])?;
         for alike in key.alike() {
-            let value =
-                |value: &Option<FieldValue>| value.as_ref().map_or("none".into(), |value| code(&value.to_string()));
-            let fields = alike[0].change.fields().iter();
-            let fields = fields.map(|it| format!("{}: {} → {}", code(&it.field), value(&it.from), value(&it.to)));
+            let fields = alike[0].change.fields().iter().map(|change| {
+                let [from, to] = change.spelt().map(|value| value.map_or("none".into(), |value| code(&value)));
+                format!("{}: {from} → {to}", code(&change.field))
+            });
             let mut fields = fields.collect::<Vec<_>>().join("<br>");
             for points in alike {
                 let next = if fields.is_empty() { "" } else { "as above" };

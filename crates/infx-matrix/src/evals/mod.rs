@@ -17,8 +17,12 @@ use crate::{Deployment, Evals, Row, Selection};
 pub(crate) fn apply(rows: Vec<Row>, selection: &Selection, repository: &Repository) -> Vec<Row> {
     let policy = Policy { repository, edition: repository.edition() };
     let trimmed = |rows| if selection.trim { trim(rows, policy.edition) } else { rows };
+    let has_evals = repository.settings().evals;
     match selection.evals {
         Evals::None => trimmed(rows),
+        Evals::Marked if !has_evals => trimmed(rows),
+        Evals::Smoke if !has_evals => trim(rows, policy.edition),
+        Evals::Only | Evals::All if !has_evals => Vec::new(),
         Evals::Marked => trimmed(policy.mark_chosen(rows, false)),
         Evals::Only => marked_only(trimmed(policy.mark_chosen(rows, true))),
         Evals::All => marked_only(trimmed(policy.mark_all(rows))),

@@ -1,11 +1,12 @@
 //! The few rows that stand for their kind in evals.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
 use indexmap::IndexMap;
 use infx_config::recipe::Value;
 use infx_config::{Lengths, ScenarioKind};
+use serde::Serialize;
 
 use crate::{Deployment, Nodes, Row, canonical};
 
@@ -77,11 +78,13 @@ fn multi_node_deployment(row: &Row) -> Option<&Deployment> {
 
 /// A digest of the recipe's `environment` and each role's `env`. All unbound rows share `None`.
 fn environment(row: &Row) -> Option<String> {
+    fn variables(mapping: Option<&Value>) -> Option<impl Serialize> {
+        mapping.filter(|it| it.entries().len() > 0).map(Value::sorted)
+    }
     let recipe = row.shared_recipe()?.ok()?;
-    let variables = |mapping: Option<&'_ Value>| mapping.filter(|it| it.entries().len() > 0).cloned();
     let roles = recipe.get(&["roles"]).into_iter().flat_map(Value::entries);
-    let roles = IndexMap::<_, _>::from_iter(roles.map(|(name, role)| (name, variables(role.get(&["env"])))));
-    Some(canonical::digest("", &(variables(recipe.get(&["environment"])), roles)))
+    let roles = BTreeMap::from_iter(roles.map(|(name, role)| (name, variables(role.get(&["env"])))));
+    Some(canonical::digest_in_order("", &(variables(recipe.get(&["environment"])), roles)))
 }
 
 /// The rows that have a key, by key, in the order in which the keys first appear.

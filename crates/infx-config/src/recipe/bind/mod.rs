@@ -200,7 +200,11 @@ impl Choices<'_> {
                 return Err(unbound(None, vec![Reason::SeveralFit(names).at(None)]));
             }
         }
-        let distance = |it: &Candidate| it.outcome.as_ref().err().map_or(0, Vec::len) + usize::from(other_conc(it));
+        // Among equally near ones, a variant that was written for this concurrency is the one that was meant.
+        let distance = |it: &Candidate| {
+            let differences = it.outcome.as_ref().err().map_or(0, Vec::len) + usize::from(other_conc(it));
+            (differences, it.conc.is_none())
+        };
         let Some((at, nearest)) = self.candidates.iter().enumerate().min_by_key(|(_, it)| distance(it)) else {
             return Err(unbound(None, vec![Reason::NoVariant.at(None)]));
         };
