@@ -85,7 +85,7 @@ fn a_price_gives_the_cost_of_a_million_tokens() {
     }
     sandbox.run(&format!("infx-results compare {priced}")).prints("20 → 20");
     sandbox.run(&format!("infx-results compare {priced} --format csv")).prints(",cost_per_million_output_tokens_new\n");
-    sandbox.run(&format!("infx-results report {priced} -o -")).prints("Cost of a million output tokens against");
+    sandbox.run(&format!("infx-results report {priced} -o -")).prints("Cost of a million output tokens</");
     assert!(!sandbox.run("infx-results report new.json -o -").stdout.contains("a million"));
     for price in ["0", "=x", "nan", "$2"] {
         sandbox

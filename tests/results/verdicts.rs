@@ -1,5 +1,6 @@
 //! Broken evidence never passes. Each case stands beside a sound twin that does.
 
+use infx_results::validity::Asked;
 use serde_json::{Value, json};
 
 use crate::support::{Ran, Sandbox};
@@ -274,4 +275,20 @@ fn agentic_results_get_the_same_judgement_and_show_their_cache_hits() {
         .write("r.json", baseline.to_string())
         .run("infx-results report r.json -o -")
         .prints("Cache hit rate against");
+}
+
+#[test]
+fn aiperfs_summary_is_judged_by_its_averages() {
+    let assess = |changes: Value| {
+        let total = |avg: f64| json!({"unit": "things", "avg": avg});
+        let summary = json!({"request_count": total(55.0), "total_output_tokens": total(2598.0), "total_token_throughput": total(6868.6)});
+        let sandbox = Sandbox::empty();
+        sandbox.write("summary.json", with(summary, changes).to_string());
+        Asked::default().assess_files(&[sandbox.path("summary.json")]).to_string()
+    };
+    assert_eq!(assess(json!({"was_cancelled": false})), "");
+    assert_eq!(assess(json!({"was_cancelled": true})), "was cut short by a signal");
+    assert_eq!(assess(json!({"error_request_count": {"avg": 45}})), "completed only 55 of 100 requests");
+    let damaged = assess(json!({"total_token_throughput": []}));
+    assert!(damaged.contains("summary.json") && !damaged.contains("error["), "{damaged}");
 }

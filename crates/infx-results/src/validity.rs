@@ -78,7 +78,8 @@ impl Asked {
 
     fn assess_with(&self, results: &Results, unprocessed: &[&ClientRun]) -> Assessment {
         let errors = results.damage().iter().filter(|found| found.severity == Severity::Error);
-        let mut reasons = Vec::from_iter(errors.map(|found| Reason::Unreadable(found.to_string())));
+        let mut reasons =
+            Vec::from_iter(errors.map(|found| Reason::Unreadable(format!("{}: {}", found.location, found.message))));
         if reasons.is_empty() {
             let raw = unprocessed.iter().filter(|run| !run.is_summary).map(|run| run.conc);
             let ran = Vec::from_iter(results.measurements().iter().map(|run| Some(run.point.conc)).chain(raw));

@@ -1,11 +1,12 @@
 //! What a reader must know before trusting a point's numbers.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
 
 use super::pairing::typical;
-use crate::evidence::Reason;
+use crate::evidence::{Assessment, Reason};
 use crate::measurement::{Measurement, Metric};
 use crate::point::Topology;
 
@@ -118,10 +119,15 @@ pub(super) struct References<'r, 'a> {
 }
 
 pub(super) fn find(side: Side, runs: &[&Measurement], references: &References<'_, '_>) -> Vec<Caveat> {
-    let mut found: Vec<_> =
-        runs.iter().flat_map(|run| run.assess()).map(|reason| (CaveatKind::of(&reason), reason.to_string())).collect();
-    found.sort_by_key(|(kind, _)| *kind);
-    found.dedup_by_key(|(kind, _)| *kind);
+    // Repeats say much the same, so each kind is given in the words of the first run that has it.
+    let mut kinds: BTreeMap<CaveatKind, String> = BTreeMap::new();
+    for assessment in runs.iter().map(|run| run.assess()) {
+        for kind in assessment.reasons().iter().map(CaveatKind::of) {
+            let reasons = assessment.reasons().iter().filter(|reason| CaveatKind::of(reason) == kind);
+            kinds.entry(kind).or_insert_with(|| Assessment::from_iter(reasons.cloned()).to_string());
+        }
+    }
+    let mut found = Vec::from_iter(kinds);
     found.extend(
         queue(runs, references).map(|detail| (CaveatKind::Queued, format!("queued requests in the server: {detail}"))),
     );

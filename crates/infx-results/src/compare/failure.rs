@@ -63,7 +63,7 @@ impl Display for Failure {
             FailureKind::Worse => ("point", "worse by more than noise"),
             FailureKind::WorseEval => ("eval score", "worse"),
             FailureKind::Damaged => ("result", "damaged"),
-            FailureKind::NothingCompared => return f.write_str("the two sides have no point in common"),
+            FailureKind::NothingCompared => return f.write_str("the two sides have no point in common to judge"),
         };
         write!(f, "{} {predicate}", counted(self.count, noun))
     }

@@ -1,5 +1,6 @@
 //! What the tables of a comparison hold.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use super::table::{Cell, Column, Section, Table};
@@ -67,8 +68,8 @@ impl Comparison<'_> {
                 compared: Some(point),
             }));
             let throughput = [figures(&lines, Metric::Throughput), change(&lines, Metric::Throughput), output(&lines)];
-            let verdicts = lines.iter().zip(points).map(|(line, point)| {
-                let notes = [verdict_text(point), notes(line, &lines)];
+            let verdicts = notes(&lines).into_iter().zip(points).map(|(notes, point)| {
+                let notes = [verdict_text(point), notes];
                 Cell::judged(
                     Vec::from_iter(notes.into_iter().filter(|note| !note.is_empty())).join("; "),
                     point.verdict(),
@@ -100,7 +101,7 @@ impl Comparison<'_> {
             }));
             let medians = Metric::latencies(50).map(|metric| figures(&lines, metric));
             let figures_first = [figures(&lines, Metric::Throughput), output(&lines)].into_iter().chain(medians);
-            let notes = Column::text("notes", lines.iter().map(|line| Cell::plain(notes(line, &lines))));
+            let notes = Column::text("notes", notes(&lines).into_iter().map(Cell::plain));
             let main = table(
                 &lines,
                 figures_first.chain([Some(notes).filter(|it| it.cells.iter().any(|cell| !cell.text.is_empty()))]),
@@ -219,17 +220,18 @@ fn verdict_text(point: &PointComparison<'_>) -> String {
     }
 }
 
-/// The caveats that set a row apart. Those of every row are left to the summary, which gives each once.
-fn notes(line: &Line<'_, '_>, all: &[Line<'_, '_>]) -> String {
-    let has = |line: &Line<'_, '_>, caveat: &Caveat| {
-        line.caveats.iter().any(|it| (it.kind, it.side) == (caveat.kind, caveat.side))
+/// The caveats that set each row apart. Those of every row are left to the summary, which gives each once.
+fn notes(lines: &[Line<'_, '_>]) -> Vec<String> {
+    let kinds = |line: &Line<'_, '_>| BTreeSet::from_iter(line.caveats.iter().map(|caveat| (caveat.side, caveat.kind)));
+    let common = lines.iter().map(kinds).reduce(|a, b| &a & &b).unwrap_or_default();
+    let notes = |line: &Line<'_, '_>| {
+        let note = |(side, kind): (Side, _)| match line.compared {
+            Some(_) => format!("{side} {}", brief(kind)),
+            None => brief(kind).to_owned(),
+        };
+        Vec::from_iter((&kinds(line) - &common).into_iter().map(note)).join("; ")
     };
-    let own = line.caveats.iter().filter(|caveat| !all.iter().all(|other| has(other, caveat)));
-    let note = |caveat: &Caveat| match line.compared {
-        Some(_) => format!("{} {}", caveat.side, brief(caveat.kind)),
-        None => brief(caveat.kind).to_owned(),
-    };
-    Vec::from_iter(own.map(note)).join("; ")
+    lines.iter().map(notes).collect()
 }
 
 fn brief(kind: CaveatKind) -> &'static str {

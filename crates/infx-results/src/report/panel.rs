@@ -150,7 +150,7 @@ fn cost_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
     let traces = against_concurrency(dots, stacks, |dot| if of_output { dot.cost.output } else { dot.cost.total });
     Plot {
         name: "cost".into(),
-        title: format!("Cost of a million {}tokens against concurrency", if of_output { "output " } else { "" }),
+        title: format!("Cost of a million {}tokens", if of_output { "output " } else { "" }),
         x: Axis::logarithmic("concurrency", 2.0, marks(&traces).map(|mark| mark.x)),
         y: Axis::fitting("cost", marks(&traces).map(|mark| mark.y)),
         traces,

@@ -17,8 +17,8 @@ keys! {
         completed: Loose<Count>,
         /// Only vLLM's client has it.
         failed: Loose<Count>,
-        total_input_tokens: Loose<Count>,
-        total_output_tokens: Loose<Count>,
+        total_input_tokens: Total<Count>,
+        total_output_tokens: Total<Count>,
         benchmark_outcome: Option<Outcome>,
         infx: Option<Extras>,
     }
@@ -58,9 +58,30 @@ impl Account {
         Counts {
             requested: stated.max().max(sent.filter(|_| failed > Some(0))),
             completed,
-            input_tokens: count(self.total_input_tokens).or(count(carried.input_tokens)),
-            output_tokens: count(self.total_output_tokens).or(count(carried.output_tokens)),
+            input_tokens: count(self.total_input_tokens.get()).or(count(carried.input_tokens)),
+            output_tokens: count(self.total_output_tokens.get()).or(count(carried.output_tokens)),
         }
+    }
+}
+
+/// A figure for a whole run. AIPerf writes each as an object, with the figure as its average.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(untagged, bound = "T: Scalar", expecting = "expected a number")]
+pub(super) enum Total<T> {
+    Plain(Loose<T>),
+    Average { avg: Loose<T> },
+}
+
+impl<T> Total<T> {
+    pub(super) fn get(self) -> Loose<T> {
+        let (Self::Plain(value) | Self::Average { avg: value }) = self;
+        value
+    }
+}
+
+impl<T> Default for Total<T> {
+    fn default() -> Self {
+        Self::Plain(Loose(None))
     }
 }
 

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use serde::de::MapAccess;
 
 use super::Malformed;
-use super::account::{Account, Count, count};
+use super::account::{Account, Count, Total, count};
 use crate::evidence::{Assessment, Evidence, Label, Reason};
 use crate::input::scalar::{Loose, Scalar};
 use crate::measurement::{Measurement, Metric, Origin};
@@ -30,20 +29,15 @@ keys! {
         random_input_len: OrOther<u32>,
         random_output_len: OrOther<u32>,
         dataset_name: OrOther<String>,
-        total_token_throughput: Loose<f64>,
-        input_throughput: Loose<f64>,
-        output_throughput: Loose<f64>,
+        total_token_throughput: Total<f64>,
+        input_throughput: Total<f64>,
+        output_throughput: Total<f64>,
+        was_cancelled: Loose<bool>,
         /// AIPerf's successes.
-        request_count: Option<Average>,
-        error_request_count: Option<Average>,
-        completed_request_count: Option<Average>,
+        request_count: Option<Total<Count>>,
+        error_request_count: Option<Total<Count>>,
+        completed_request_count: Option<Total<Count>>,
     }
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, expecting = "an object")]
-struct Average {
-    avg: Loose<Count>,
 }
 
 /// A run as its client wrote it.
@@ -75,7 +69,8 @@ impl Client {
     }
 
     pub(super) fn is_present(&self) -> bool {
-        self.totals.total_token_throughput.0.or(self.totals.output_throughput.0).is_some() || self.is_summary()
+        self.totals.total_token_throughput.get().0.or(self.totals.output_throughput.get().0).is_some()
+            || self.is_summary()
     }
 
     fn is_summary(&self) -> bool {
@@ -88,13 +83,15 @@ impl Client {
         if self.is_summary() {
             let [succeeded, failed, ended] =
                 [&totals.request_count, &totals.error_request_count, &totals.completed_request_count]
-                    .map(|total| total.as_ref().and_then(|total| count(total.avg)).unwrap_or_default());
+                    .map(|total| total.as_ref().and_then(|total| count(total.get())).unwrap_or_default());
             evidence.is_agentic = true;
+            evidence.reported.extend(totals.was_cancelled.or(false).then_some(Reason::Interrupted));
             evidence.counts.completed = Some(succeeded);
             evidence.counts.requested = Some(ended.max(succeeded.saturating_add(failed)));
         }
-        let output = totals.output_throughput.0;
-        let total = totals.total_token_throughput.0.or(totals.input_throughput.0.zip(output).map(|(a, b)| a + b));
+        let output = totals.output_throughput.get().0;
+        let total =
+            totals.total_token_throughput.get().0.or(totals.input_throughput.get().0.zip(output).map(|(a, b)| a + b));
         let is_negative = total.iter().chain(&output).chain(self.latencies.values()).any(|&value| value < 0.0);
         if is_negative || output.zip(total).is_some_and(|(output, total)| output > total) {
             evidence.reported.push(Reason::ImpossibleCounts);
