@@ -2,29 +2,26 @@
 
 use std::fmt::{self, Write};
 
-use infx_config::{Edition, LoadOptions, Repository, project};
+use infx_changelog::git::Head;
+use infx_config::{Edition, LoadOptions, Repository};
 use infx_matrix::diff::{self, Diff, Points, RunnerDiff};
 use infx_source::escape::plain;
-use infx_source::{Files, Git, WorkTree};
+use infx_source::{Git, WorkTree};
 
 use crate::output;
 
 /// What `head`, or else the work tree, has done to the matrix since its merge base with `base`.
 pub fn since(tree: &WorkTree, base: &str, head: Option<&str>, edition: Option<Edition>) -> anyhow::Result<Diff> {
-    let git = Git::new(tree.root());
-    let head = head.map(|name| git.commit(name)).transpose()?;
-    let head_tree = head.as_ref().map(|commit| project::at_revision(&git, commit)).transpose()?;
-    let head_files: &dyn Files = head_tree.as_ref().map_or(tree, |revision| revision);
-    let heads = head.map_or_else(|| git.work_tree_parents(), |commit| Ok(vec![commit]))?;
-    let base = git.merge_base(&git.commit(base)?, &heads)?;
+    let (git, head) = (Git::new(tree.root()), head.map_or(Head::WorkTree, Head::Revision));
+    let (head_files, base_files) = (head.files(&git)?, head.base_files(&git, base)?);
 
     let options = LoadOptions::in_edition(edition);
-    let head_rows = diff::rows(&Repository::load(head_files, &options)?, head_files)?;
-    let (base_rows, broken) = diff::base_rows(&project::at_revision(&git, &base)?, &options)?;
+    let head_rows = diff::rows(&Repository::load(&*head_files, &options)?, &*head_files)?;
+    let (base_rows, broken) = diff::base_rows(&*base_files, &options)?;
     if let Some(first) = broken.first() {
-        let (base, errors) = (base.short(), broken.summary());
+        let (base, errors) = (base_files.place(), broken.summary());
         output::warning(format_args!(
-            "the base {base} has {errors}, so some keys may count as new; the first is {first}"
+            "the base, {base}, has {errors}, so some keys may count as new; the first is {first}"
         ));
     }
 

@@ -120,16 +120,16 @@ impl<'a> Row<'a> {
         })
     }
 
-    fn verdict(&self) -> String {
+    fn verdict(&self) -> &str {
         match self.status {
-            Status::Current => "up to date".to_owned(),
-            Status::Outdated => self.newest.clone().unwrap_or_default(),
-            Status::Unknown => format!("unknown: {}", self.reason.as_deref().unwrap_or_default()),
+            Status::Current => "up to date",
+            Status::Outdated => self.newest.as_deref().unwrap_or_default(),
+            Status::Unknown => "unknown",
         }
     }
 }
 
-/// Images are long, so each is a heading above its keys, and is shown without its digest.
+/// Images are long, so each is a heading above its keys, without its digest. A reason is given once, below them.
 fn table(out: &mut impl Write, rows: &[Row<'_>]) -> fmt::Result {
     let mut by_image = BTreeMap::<_, Vec<_>>::new();
     for row in rows {
@@ -139,7 +139,9 @@ fn table(out: &mut impl Write, rows: &[Row<'_>]) -> fmt::Result {
     writeln!(out, "{HEADING:width$}    NEWEST")?;
     for (image, rows) in by_image {
         writeln!(out, "{}", plain(image.unwrap_or("(no image)")))?;
-        rows.iter().try_for_each(|row| writeln!(out, "  {:width$}  {}", plain(row.key), plain(&row.verdict())))?;
+        rows.iter().try_for_each(|row| writeln!(out, "  {:width$}  {}", plain(row.key), plain(row.verdict())))?;
+        let reasons = BTreeSet::from_iter(rows.iter().filter_map(|row| row.reason.as_deref()));
+        reasons.into_iter().try_for_each(|reason| writeln!(out, "    {}", plain(reason)))?;
     }
     let commands = BTreeSet::from_iter(rows.iter().filter_map(|row| row.bump.as_deref()));
     if !commands.is_empty() {
@@ -153,6 +155,7 @@ fn markdown(out: &mut impl Write, rows: &[Row<'_>]) -> fmt::Result {
     rows.iter().try_for_each(|row| {
         let [key, image, bump] =
             [Some(row.key), row.image, row.bump.as_deref()].map(|it| it.map(escape::code).unwrap_or_default());
-        writeln!(out, "| {key} | {image} | {} | {bump} |", escape::markdown(&row.verdict()))
+        let verdict = Vec::from_iter([row.verdict()].into_iter().chain(row.reason.as_deref())).join(": ");
+        writeln!(out, "| {key} | {image} | {} | {bump} |", escape::markdown(&verdict))
     })
 }

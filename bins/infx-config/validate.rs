@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use infx_config::Edition;
-use infx_source::WorkTree;
 use infx_source::suggest::counted;
+use infx_source::{Checkout, WorkTree};
 use infx_tools::findings::FormatArgs;
 use infx_tools::root::path_in;
 use infx_tools::{Outcome, output};
@@ -25,7 +25,7 @@ pub(crate) struct Validate {
 impl Validate {
     pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
         let paths: Vec<String> = self.files.iter().map(|path| path_in(tree, path)).collect();
-        let validation = infx_config::validate(tree, &paths, self.edition)?;
+        let validation = infx_config::validate(&Checkout::new(tree.clone()), &paths, self.edition)?;
         for path in &validation.skipped {
             output::note(format_args!("skipped {path}: not a master, runners or settings file"));
         }

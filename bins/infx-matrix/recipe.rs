@@ -35,7 +35,7 @@ impl Recipe {
         if let Some(folder) = &self.output_dir {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
             let paths = Vec::from_iter(bound.jobs.iter().map(|job| folder.join(&job.file_name)));
-            infx_source::write_together(paths.iter().zip(&documents))?;
+            infx_tools::edit::uninterrupted(|| infx_source::write_together(paths.iter().zip(&documents)))??;
             output::status(format_args!("wrote {}", counted(paths.len(), "recipe")));
             printed.extend(paths.iter().map(|path| format!("{}\n", path.display())));
         }

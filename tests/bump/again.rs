@@ -1,9 +1,17 @@
 //! A second bump on one branch updates the branch's entry.
 
-use crate::support::Sandbox;
+use infx_changelog::{Change, Links, Strictness};
+use infx_check::bump::Bump;
+use infx_config::{LoadOptions, Repository};
+use infx_source::{Changes, Files, Overlay, WorkTree};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::support::{Sandbox, checkout};
 use crate::{CHANGELOG, repository, touched};
 
 const ONE: &str = "otter-fp8-h100-sglang";
+const OTHER: &str = "otter-fp8-h200-sglang";
 const BOTH: &str = "otter-fp8-*";
 
 fn branch() -> Sandbox {
@@ -44,7 +52,7 @@ fn keys_of_one_entry_may_part_and_meet_again() {
 fn bumping_back_takes_the_key_and_then_the_entry_away() {
     let sandbox = branch();
     bump(&sandbox, BOTH, "1.0.0");
-    assert_eq!(bump(&sandbox, "otter-fp8-h200-sglang", "0.9.0"), bump(&branch(), ONE, "1.0.0"));
+    assert_eq!(bump(&sandbox, OTHER, "0.9.0"), bump(&branch(), ONE, "1.0.0"));
     bump(&sandbox, ONE, "0.9.0");
     assert!(touched(&sandbox).is_empty());
 }
@@ -60,4 +68,35 @@ fn history_and_comments_are_never_rewritten() {
     let commented = branch();
     let first = bump(&commented, ONE, "1.0.0").replace("pr-link: XXX", "pr-link: XXX # ask first");
     assert!(bump(commented.write(CHANGELOG, &first), ONE, "1.1.0").starts_with(&first));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn after_any_bumps_each_moved_key_is_listed_once_with_its_whole_move(steps in prop::collection::vec((0..3usize, 9..12u32), 1..6)) {
+        let image = |minor| format!("acme/engine:v0.{minor}.0-cu130");
+        let (base, mut changes) = (WorkTree::new(checkout("tests/bump/repository")), Changes::new());
+        let history = base.source(CHANGELOG).unwrap();
+        for (keys, minor) in steps {
+            let files = Overlay::new(&base, &changes);
+            let repository = Repository::load(&files, &LoadOptions::default()).unwrap();
+            let mut bump = Bump::new(&repository, &files);
+            bump.on_branch(history.clone());
+            bump.set_all(&[[ONE, OTHER, BOTH][keys].to_owned()], &image(minor).parse().unwrap(), None).unwrap();
+            let plan = bump.plan().unwrap();
+            plan.iter().flat_map(|plan| plan.changes().iter()).for_each(|(old, new)| changes.replace(old, new));
+        }
+        let files = Overlay::new(&base, &changes);
+        let change = Change::between(history, files.source(CHANGELOG).unwrap());
+        prop_assert!(change.check(&Links::new("lab/bench"), Strictness::Strict).is_empty());
+        for config in &Repository::load(&files, &LoadOptions::default()).unwrap().entries()[..2] {
+            let entries = change.added().iter().map(|added| added.entry());
+            let listing = Vec::from_iter(entries.filter(|entry| entry.config_keys.contains(&config.key)));
+            prop_assert_eq!(listing.len(), usize::from(config.image != image(9)));
+            let line = format!("Update image from {} to {}", image(9), config.image);
+            let lines = [format!("{line} for {}", config.key), line];
+            prop_assert!(listing.iter().all(|entry| lines.iter().any(|line| entry.description.contains(line))));
+        }
+    }
 }

@@ -48,3 +48,14 @@ fn a_near_miss_of_a_link_has_a_fix_at_its_place_in_the_file() {
         assert!(fixes(link, flags).is_null(), "{link}");
     }
 }
+
+#[test]
+fn recipes_that_a_sparse_checkout_leaves_out_are_neither_missing_nor_changed() {
+    let repo = Sandbox::copy_of("fixtures/november").with_git();
+    repo.git(&["sparse-checkout", "set", "inferencex-e2e/configs"]);
+    assert!(!repo.path("inferencex-e2e/benchmarks").exists());
+    repo.run("infx-config validate").exits(0).reports("no findings");
+    repo.run("infx-matrix diff --base HEAD --exit-code").exits(0);
+    repo.run(&format!("infx-config bump {VLLM} --to registry.example/engines/vllm:v1.3.0")).exits(0);
+    assert!(repo.findings("--strict").is_empty());
+}

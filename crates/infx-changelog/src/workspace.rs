@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use infx_config::{Edition, LoadOptions, Repository, Settings, Survey};
+use infx_matrix::priority::Policy;
 use infx_matrix::{Error, Plan};
 use infx_source::{Changes, Checkout, Files, Findings, Git, Severity, Source, WorkTree, set_aside};
 
 use crate::git::{self, Revisions, conflict_sides};
+use crate::trigger::{self, Event, Facts, Report};
 use crate::{Change, Configs, Entry, Links, Planner, Strictness, SweepOptions, link};
 
 /// A benchmark repository and its changelog.
@@ -236,6 +238,14 @@ impl Workspace {
         let mut findings = change.check(links, Strictness::Lenient);
         findings.extend(configs.planner(SweepOptions::default()).check_entries(change.added()));
         Ok(findings.or_value(rewritten(&before, text))?)
+    }
+
+    /// Whether `event` starts a sweep, and the facts that this was decided on. See [`trigger::decide`].
+    pub fn trigger(&self, event: &Event) -> Result<(Report, Facts), Error> {
+        let facts = Facts::gather(&self.git, event, self.path());
+        let policy = self.files.optional_source(&self.settings.paths.priority)?.map(Policy::parse).transpose()?;
+        let decision = trigger::decide(event, &facts, &Vec::from_iter(policy.iter().flat_map(Policy::labels)));
+        Ok((Report::new(event, &decision), facts))
     }
 
     /// The changelog in the work tree. One that does not exist yet is empty.

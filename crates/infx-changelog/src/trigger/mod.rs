@@ -14,6 +14,7 @@
 
 mod event;
 mod facts;
+mod report;
 
 use std::fmt;
 
@@ -22,6 +23,7 @@ use infx_source::suggest::{closest, excerpt, quoted_list};
 pub use self::event::Event;
 use self::event::PullRequest;
 pub use self::facts::Facts;
+pub use self::report::Report;
 
 const SKIP_MARK: &str = "[skip-sweep]";
 const ACTIONS: [&str; 4] = ["ready_for_review", "synchronize", "labeled", "unlabeled"];

@@ -68,7 +68,9 @@ impl Bump<'_> {
                 Err(error) => findings.push(
                     Diagnostic::error("no-newest-tag", entry.place.location_of(&["image"]), error.to_string())
                         .with_subject(&entry.key)
-                        .with_help("name the new image yourself, or leave this key out"),
+                        .with_help(
+                            "name the new image, or leave this key out; `infx-config outdated` lists what can move",
+                        ),
                 ),
             }
         }
