@@ -44,6 +44,9 @@ pub(crate) struct Args {
     /// Leave out the eval-only jobs
     #[arg(long)]
     no_evals: bool,
+    /// Run the short form of an agentic benchmark
+    #[arg(long)]
+    agentx_fast: bool,
     /// The history to append to, for `infx-results triage` [default: history.jsonl in the folder]
     #[arg(long, value_name = "FILE")]
     history: Option<PathBuf>,
@@ -68,7 +71,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     rows.retain(|row| !args.no_evals || !row.is_eval_only());
     ensure!(!rows.is_empty(), "there are no jobs in {}", args.input.display());
 
-    let (launcher, placement) = (args.judge.launcher(&tree)?, args.fleet.place(&tree, rows)?);
+    let (mut launcher, placement) = (args.judge.launcher(&tree)?, args.fleet.place(&tree, rows)?);
+    launcher.agentx_fast = args.agentx_fast;
     let mut order = Order::default();
     (order.at_once, order.canary, order.fail_fast, order.retry_failed) =
         (args.jobs, !args.no_canary, args.fail_fast, args.retry_failed);

@@ -32,6 +32,8 @@ pub struct Launcher {
     pub noise: Noise,
     /// A point is far below the baseline when its throughput has fallen by more than this percentage. By default 10.
     pub far_below_percent: f64,
+    /// Whether agentic benchmarks run in their short form.
+    pub agentx_fast: bool,
 }
 
 /// A row, and the fleet to run it on.
@@ -67,9 +69,10 @@ pub(crate) struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    fn job(&self) -> Result<Job, PlanError> {
+    fn job(&self, agentx_fast: bool) -> Result<Job, PlanError> {
         let mut dispatch = Dispatch::default();
         dispatch.lane = self.is_canary.then_some(Lane::Canary);
+        dispatch.agentx_fast = agentx_fast;
         // Never a real runner's name: workflows cancel the Slurm jobs that carry theirs.
         let runner_name = format!("{}_s{}", self.task.profile.name(), self.number);
         Ok(Job::from_row(&self.task.row, &runner_name, &dispatch)?)
@@ -101,6 +104,7 @@ impl Launcher {
             baseline: None,
             noise: Noise::default(),
             far_below_percent: 10.0,
+            agentx_fast: false,
         }
     }
 
@@ -129,7 +133,7 @@ impl Launcher {
     }
 
     pub(crate) fn plan(&self, launch: &Launch<'_>) -> Result<Plan, Error> {
-        let job = launch.job().map_err(|error| launch.refused(error))?;
+        let job = launch.job(self.agentx_fast).map_err(|error| launch.refused(error))?;
         let workspace = launch.checkout.map_or(&*self.workspace, |(workspace, _)| workspace);
         let mut request = Request::new(&job, launch.task.profile, &self.host, workspace).results_in(&launch.folder);
         if !launch.avoid.is_empty() {
@@ -238,7 +242,7 @@ impl Launcher {
         if record.verdict == Some(Verdict::Cancelled) {
             return Ok(None);
         }
-        let job = launch.job().map_err(|error| launch.refused(error))?;
+        let job = launch.job(self.agentx_fast).map_err(|error| launch.refused(error))?;
         Run::judge(self, &job, plan, &launch.folder, record).map(Some)
     }
 }
