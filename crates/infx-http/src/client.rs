@@ -17,6 +17,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const MAX_RETRIES: u32 = 4;
 const MAX_REDIRECTS: usize = 10;
+const MAX_COMPLAINT_BYTES: u64 = 4096;
 
 /// A client for any number of hosts.
 ///
@@ -30,7 +31,8 @@ pub struct Client {
 
 /// A reply's body, as it arrives.
 pub struct Body {
-    response: Response,
+    /// What was read to tell a rate limit from a refusal, and then the rest.
+    response: io::Chain<io::Cursor<Vec<u8>>, Response>,
     /// Why a read failed. This tells a broken connection from the reader's own errors, such as a full disk.
     broken: Option<String>,
 }
@@ -99,15 +101,21 @@ impl Client {
     }
 
     fn attempt<T>(&self, request: &Request, read: impl FnOnce(&Head, &mut Body) -> T) -> Result<T, Failure> {
-        let (head, response) = self.follow(request.clone())?;
+        let (head, mut response) = self.follow(request.clone())?;
         let (host, wait) = (host(&request.url), head.pause(Timestamp::now()));
-        if head.is_rate_limit() {
+        let mut start = Vec::new();
+        if head.status == StatusCode::FORBIDDEN && self.settings.rate_limit_pause.is_some() {
+            // If the body breaks off, the status still stands.
+            let _ = response.by_ref().take(MAX_COMPLAINT_BYTES).read_to_end(&mut start);
+        }
+        if head.is_rate_limit() || String::from_utf8_lossy(&start).to_lowercase().contains("rate limit") {
+            let wait = wait.or(self.settings.rate_limit_pause);
             return Err(Failure::Transient(Error::RateLimited { host, wait }, wait));
         }
         if head.status.is_server_error() {
             return Err(Failure::Transient(Error::Server { host, status: head.status }, wait));
         }
-        let mut body = Body { response, broken: None };
+        let mut body = Body { response: io::Cursor::new(start).chain(response), broken: None };
         let value = read(&head, &mut body);
         body.broken.map_or(Ok(value), |reason| Err(Failure::Transient(Error::Unreachable { host, reason }, None)))
     }

@@ -13,6 +13,7 @@ pub struct Settings {
     pub(crate) proxy: Option<String>,
     pub(crate) no_proxy: Option<String>,
     pub(crate) patience: Duration,
+    pub(crate) rate_limit_pause: Option<Duration>,
     pub(crate) on_pause: Arc<OnPause>,
 }
 
@@ -24,6 +25,7 @@ impl Settings {
             proxy: None,
             no_proxy: None,
             patience: Duration::from_secs(90),
+            rate_limit_pause: None,
             on_pause: Arc::new(|_, _| {}),
         }
     }
@@ -38,6 +40,12 @@ impl Settings {
     #[must_use]
     pub fn with_patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
+    }
+
+    /// Sets the pause after a rate limit that names none. A 403 whose body says "rate limit" then counts as one too.
+    #[must_use]
+    pub fn with_rate_limit_pause(self, pause: Duration) -> Self {
+        Self { rate_limit_pause: Some(pause), ..self }
     }
 
     /// Calls `report` with the host and the length of each pause, before it begins.
