@@ -1,18 +1,20 @@
 #!/usr/bin/env bash
-# The example workflows pass actionlint where a user would put them, so that their local action is checked too.
+# The example workflows pass actionlint and zizmor where a user would put them, so that their local actions are checked too.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-need_packages git shellcheck
+need_packages git python3-venv shellcheck
+need_python 'zizmor<1.34'
 need_conda actionlint actionlint
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 git init -q "$scratch"
 mkdir "$scratch/.github"
-cp -r examples/workflows examples/actions "$scratch/.github"
+cp -r examples/{workflows,actions,zizmor.yml} "$scratch/.github"
 cd "$scratch" || exit
 actionlint
+zizmor --offline --strict-collection .github
 
 # actionlint knows only GitHub's own untrusted fields. Here a label or a ref is someone's text too.
 awk '

@@ -1,7 +1,9 @@
 //! Results go to stdout and everything else to stderr. A closed pipe is not an error.
 
 use std::fmt::Display;
+use std::fs::OpenOptions;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use anyhow::Context;
 use clap::builder::styling::{AnsiColor, Style};
@@ -41,6 +43,13 @@ pub fn write_stdout(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
+}
+
+/// Appends `name=value` lines to a workflow step's outputs, which are the file at `$GITHUB_OUTPUT`.
+pub fn append_step_outputs(file: &Path, lines: &str) -> anyhow::Result<()> {
+    let opened = OpenOptions::new().append(true).create(true).open(file);
+    let written = opened.and_then(|mut outputs| outputs.write_all(lines.as_bytes()));
+    written.with_context(|| format!("cannot write {}", file.display()))
 }
 
 /// An empty table in the style that every command uses. Print it with [`Table::trim_fmt`].

@@ -1,7 +1,5 @@
 //! `infx-changelog trigger`.
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -42,9 +40,7 @@ impl Args {
         if let Some(file) = self.github_output {
             let file = file.or_else(|| std::env::var_os("GITHUB_OUTPUT").map(PathBuf::from));
             let file = file.context("$GITHUB_OUTPUT is not set: give --github-output a file")?;
-            let outputs = OpenOptions::new().append(true).create(true).open(&file);
-            let written = outputs.and_then(|mut outputs| outputs.write_all(report.outputs().as_bytes()));
-            written.with_context(|| format!("cannot write {}", file.display()))?;
+            output::append_step_outputs(&file, &report.outputs())?;
         }
         match self.format {
             Format::Human => output::print_line(&report)?,

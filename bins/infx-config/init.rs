@@ -8,9 +8,16 @@ use infx_tools::{Outcome, edit, output};
 const INSTALL: &str = ".github/actions/install-infx/action.yml";
 
 /// The example workflows, and where each goes.
-const WORKFLOWS: [(&str, &str); 2] = [
+const WORKFLOWS: [(&str, &str); 9] = [
     (INSTALL, include_str!("../../examples/actions/install-infx/action.yml")),
     (".github/workflows/gate.yml", include_str!("../../examples/workflows/gate.yml")),
+    (".github/workflows/run-sweep.yml", include_str!("../../examples/workflows/run-sweep.yml")),
+    (".github/workflows/commands.yml", include_str!("../../examples/workflows/commands.yml")),
+    (".github/workflows/signoff.yml", include_str!("../../examples/workflows/signoff.yml")),
+    (".github/workflows/merge.yml", include_str!("../../examples/workflows/merge.yml")),
+    (".github/workflows/nightly.yml", include_str!("../../examples/workflows/nightly.yml")),
+    (".github/workflows/outdated.yml", include_str!("../../examples/workflows/outdated.yml")),
+    (".github/actions/sweep/action.yml", include_str!("../../examples/actions/sweep/action.yml")),
 ];
 
 /// Write the smallest benchmark repository, and print the two commands that sweep it

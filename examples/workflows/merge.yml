@@ -1,4 +1,4 @@
-# Merges a pull request whose sweep still covers its plan. Only people with write access can start it.
+# Merges a signed-off pull request, whose sweep main then reuses. Only people with write access can start it.
 name: Merge
 
 on:
@@ -8,13 +8,8 @@ on:
         description: The pull request
         type: number
         required: true
-      sweep-run:
-        description: The id of the Sweep run that measured it
-        type: number
-        required: true
 
-permissions:
-  contents: read
+permissions: {}
 
 # Every entry goes to the end of one file, so merges take turns.
 concurrency: merge
@@ -28,60 +23,62 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       actions: read
-      contents: write
-      pull-requests: write
+      contents: read
+      issues: read
+      pull-requests: read
+      statuses: write
     env:
+      GH_TOKEN: ${{ github.token }}
       PR_NUMBER: ${{ inputs.pr-number }}
     steps:
       - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
         with:
+          ref: main
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/install-infx
-      - name: Fetch the branch and its results
-        env:
-          GH_TOKEN: ${{ github.token }}
-          SWEEP_RUN: ${{ inputs.sweep-run }}
+      # First, because a push that cannot reuse the sweep would start another.
+      - name: Check the sign-off and the sweep
+        run: infx-github signoff --pr-number "$PR_NUMBER" | tee "$GITHUB_STEP_SUMMARY"
+      - name: Bring the branch up to date, and set its links
         run: |
-          [[ $PR_NUMBER =~ ^[0-9]+$ && $SWEEP_RUN =~ ^[0-9]+$ ]]
-          branch=$(gh pr view "$PR_NUMBER" --json headRefName,isCrossRepository \
-            --jq 'select(.isCrossRepository | not).headRefName')
-          measured=$(gh run view "$SWEEP_RUN" --json headBranch,headSha,conclusion \
-            --jq 'select(.conclusion == "success") | "\(.headBranch) \(.headSha)"')
-          if [ -z "$branch" ] || [ "${measured% *}" != "$branch" ]; then
-            echo "::error::The run must be a successful sweep of that pull request, from a branch of this repository."
+          branch=$(gh api "repos/$GITHUB_REPOSITORY/pulls/$PR_NUMBER" --jq 'select(.head.repo.id == .base.repo.id).head.ref')
+          if [ -z "$branch" ]; then
+            echo "::error::The pull request must come from a branch of this repository."
             exit 1
           fi
-          # A result names its image and config, but not the script or recipe that made it.
-          own_changes() { git diff -U0 "origin/main...$1" -- . ':!perf-changelog.yaml' | git patch-id --verbatim; }
-          if ! swept=$(own_changes "${measured#* }") || [ "$swept" != "$(own_changes "origin/$branch")" ]; then
-            echo "::error::The branch has changed more than its changelog since that run. Sweep it again."
+          signed=$(gh api "repos/$GITHUB_REPOSITORY/commits/$(git rev-parse "origin/$branch")/status" \
+            --jq '.statuses[] | select(.context == "codeowner-signoff-verify").state')
+          if [ "$signed" != success ]; then
+            echo "::error::The branch's last commit is not signed off. Edit the sign-off, or post it again."
             exit 1
           fi
-          gh run download "$SWEEP_RUN" --pattern 'results-*' --dir "$RUNNER_TEMP/results"
           # In a folder of its own, so that no action is ever loaded from the branch.
           git worktree add --track -b merging "$RUNNER_TEMP/branch" "origin/$branch"
-      - name: Bring the branch up to date, and set its links
-        working-directory: ${{ runner.temp }}/branch
-        run: |
+          cd "$RUNNER_TEMP/branch"
           git config user.name 'github-actions[bot]'
           git config user.email 'github-actions[bot]@users.noreply.github.com'
           infx-changelog merge-driver --install
           git merge --no-edit origin/main
-          infx-changelog canonicalize --base-ref origin/main --repo "$GITHUB_REPOSITORY" --pr-number "$PR_NUMBER"
-          git diff --quiet || git commit -am "Link the changelog to #$PR_NUMBER"
-      - name: Check the merged tree, and that the results cover its plan
-        working-directory: ${{ runner.temp }}/branch
-        run: |
+          if ! git diff --quiet origin/main -- perf-changelog.yaml; then
+            infx-changelog canonicalize --base-ref origin/main --repo "$GITHUB_REPOSITORY" --pr-number "$PR_NUMBER"
+            git diff --quiet || git commit -am "Link the changelog to #$PR_NUMBER"
+          fi
           infx-check --base origin/main --repo "$GITHUB_REPOSITORY" --pr-number "$PR_NUMBER" --merged --strict
-          infx-changelog plan --base-ref origin/main > "$RUNNER_TEMP/plan.json"
-          infx-results verify --plan "$RUNNER_TEMP/plan.json" --require-evals "$RUNNER_TEMP/results"
-      # What this token pushes starts no workflow, so the sweep does not run again.
-      - name: Merge
+      # What a workflow's own token merges starts no workflow, so main would publish nothing.
+      - name: Push, check that very commit, and merge it
         working-directory: ${{ runner.temp }}/branch
         env:
-          GH_TOKEN: ${{ github.token }}
+          MERGE_TOKEN: ${{ secrets.MERGE_TOKEN }}
         run: |
           gh auth setup-git
-          git -c push.default=upstream push
-          gh pr merge "$PR_NUMBER" --squash --match-head-commit "$(git rev-parse HEAD)"
+          GH_TOKEN=$MERGE_TOKEN git -c push.default=upstream push
+          pull=repos/$GITHUB_REPOSITORY/pulls/$PR_NUMBER head=$(git rev-parse HEAD)
+          for _ in {1..30}; do
+            [ "$(gh api "$pull" --jq 'select(.mergeable != null).head.sha')" != "$head" ] || break
+            sleep 2
+          done
+          infx-github signoff --pr-number "$PR_NUMBER" | tee "$GITHUB_STEP_SUMMARY"
+          grep -q "^<!-- codeowner-signoff-verify sha=$head " "$GITHUB_STEP_SUMMARY"
+          gh api "repos/$GITHUB_REPOSITORY/statuses/$head" --silent -f state=success -f context=codeowner-signoff-verify
+          GH_TOKEN=$MERGE_TOKEN gh api --method PUT "$pull/merge" -f merge_method=squash -f "sha=$head"

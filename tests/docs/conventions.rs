@@ -6,7 +6,7 @@ use crate::support::{Ran, Sandbox};
 
 #[test]
 fn every_binary_gives_its_name_and_version() {
-    assert_eq!(BINARIES.len(), 7);
+    assert_eq!(BINARIES.len(), 8);
     for name in BINARIES.iter().map(Help::name) {
         let ran = Sandbox::empty().run(&format!("{name} --version")).exits(0);
         assert_eq!(ran.stdout, format!("{name} {}\n", env!("CARGO_PKG_VERSION")));

@@ -14,7 +14,7 @@ runs:
   using: composite
   steps:
     - id: cache
-      uses: actions/cache@v4
+      uses: actions/cache@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
       with:
         path: ${{ runner.temp }}/infx
         key: infx-${{ runner.os }}-${{ runner.arch }}-${{ inputs.rev }}
@@ -25,4 +25,4 @@ runs:
         INFX_REV: ${{ inputs.rev }}
       run: cargo install --locked --git "$INFX_URL" --rev "$INFX_REV" --root "$RUNNER_TEMP/infx"
     - shell: bash
-      run: echo "$RUNNER_TEMP/infx/bin" >> "$GITHUB_PATH"
+      run: echo "$RUNNER_TEMP/infx/bin" >> "$GITHUB_PATH" # zizmor: ignore[github-env] The path is fixed.

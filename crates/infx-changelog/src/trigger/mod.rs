@@ -39,6 +39,11 @@ const BY_LABEL: [Sweep; 5] = [
     Sweep { label: Some("non-canary-full-sweep-enabled"), ..FULL },
 ];
 
+/// The labels that start a sweep of every point.
+pub fn full_sweep_labels() -> impl Iterator<Item = &'static str> {
+    BY_LABEL.into_iter().filter(|sweep| !sweep.trim_conc).filter_map(|sweep| sweep.label)
+}
+
 /// How a sweep runs. The default is the full sweep of a push.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

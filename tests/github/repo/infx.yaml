@@ -1,0 +1,5 @@
+version: 1
+repository: lab/bench
+checks:
+  retired:
+    - { model-prefix: dodo }
