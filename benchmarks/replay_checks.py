@@ -3,7 +3,8 @@
 git clone --mirror https://github.com/SemiAnalysisAI/InferenceX mirror
 python3 benchmarks/replay_checks.py mirror --first 2400 --last 2709 --findings findings.jsonl
 
-Each pull request's last revision is held against its merge base with the main branch.
+Each pull request's last revision is held against its merge base with the main branch, on the day
+of its last commit.
 """
 
 from __future__ import annotations
@@ -55,9 +56,12 @@ def main() -> None:
     with args.findings.open("w") as out:
         for number, head in pull_requests(args.clone, args.main, range(args.first, args.last + 1)):
             sides = ["--root", args.clone, "--base", args.main, "--head", head]
-            command = [args.infx_check, *sides, "--pr-number", str(number), "--format", "json"]
+            day = git(args.clone, "log", "-1", "--format=%cs", head)
+            facts = ["--pr-number", str(number), "--date", day]
+            command = [args.infx_check, *sides, *facts, "--format", "json"]
             found = json.loads(run(command, ok=(0, 1)).stdout)
             out.writelines(json.dumps({"pr": number, **finding}) + "\n" for finding in found)
+            out.flush()
             kinds = [(finding["severity"], finding["rule"]) for finding in found]
             findings.update(kinds)
             spread.update(set(kinds))

@@ -3,8 +3,5 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-if [ -f ../shared/conformance/history.bundle ]; then
-  ignored_tests check real
-else
-  echo "skipped: there is no ../shared/conformance/history.bundle"
-fi
+need_shared
+ignored_tests check real

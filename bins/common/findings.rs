@@ -3,7 +3,8 @@
 use std::io;
 
 use anstream::{AutoStream, ColorChoice};
-use infx_source::{Findings, Format, RuleHelp, sarif};
+use infx_check::{Registry, RuleText};
+use infx_source::{Findings, Format, sarif};
 
 use crate::root::for_github;
 use crate::{Outcome, output};
@@ -29,25 +30,26 @@ impl FormatArgs {
     ///
     /// The formats for programs go to stdout, and the one for people to stderr.
     pub fn report(self, findings: &Findings, checked: &str) -> anyhow::Result<Outcome> {
-        self.report_explained(findings, checked, |_| None)
-    }
-
-    /// [`report`](Self::report), with each rule's text in SARIF.
-    pub fn report_explained(
-        self,
-        findings: &Findings,
-        checked: &str,
-        explain: impl Fn(&str) -> Option<RuleHelp>,
-    ) -> anyhow::Result<Outcome> {
         match self.format.unwrap_or(if under_github_actions() { Choice::Github } else { Choice::Human }) {
             Choice::Human => print_for_people(findings),
             Choice::Github => output::print(Format::Github.render(&for_github(findings)))?,
             Choice::Json => output::print(Format::Json.render(findings))?,
-            Choice::Sarif => output::print(sarif(&for_github(findings), explain))?,
+            Choice::Sarif => {
+                let registry = registry();
+                output::print(sarif(&for_github(findings), |name| registry.get(name).map(RuleText::help)))?;
+            }
         }
         output::status(format_args!("{checked}: {}", findings.summary()));
         Ok(Outcome::failed_if(findings.has_errors()))
     }
+}
+
+/// The rules of every command in this build.
+pub fn registry() -> Registry {
+    let registry = Registry::default();
+    #[cfg(feature = "results")]
+    let registry = registry.with("infx-results", "Rules for results", infx_results::RULES);
+    registry
 }
 
 /// Prints findings to stderr, for a command whose stdout holds another result.

@@ -1,7 +1,7 @@
 //! `explain`: a rule's text.
 
 use anyhow::anyhow;
-use infx_check::RuleText;
+use infx_check::{Registry, RuleText};
 use infx_source::suggest::did_you_mean;
 use infx_tools::{Outcome, output};
 
@@ -18,13 +18,13 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
-        let rules = infx_check::rules();
+        let rules = infx_tools::findings::registry();
         match self.rule {
             Some(name) => output::print(find(&rules, &name)?)?,
-            None if self.all => output::print(infx_check::rules_page())?,
+            None if self.all => output::print(&rules)?,
             None => {
                 let mut table = output::table(["Rule", "Reports"]);
-                table.add_rows(rules.iter().map(|rule| [rule.name().to_owned(), rule.summary()]));
+                table.add_rows(rules.rules().map(|rule| [rule.name().to_owned(), rule.summary()]));
                 output::print_line(table.trim_fmt())?;
             }
         }
@@ -32,9 +32,9 @@ impl Explain {
     }
 }
 
-fn find<'a>(rules: &'a [RuleText], name: &str) -> anyhow::Result<&'a RuleText> {
-    rules.iter().find(|rule| rule.name() == name).ok_or_else(|| {
-        let help = did_you_mean(name, rules.iter().map(RuleText::name));
+fn find<'a>(rules: &'a Registry, name: &str) -> anyhow::Result<&'a RuleText> {
+    rules.get(name).ok_or_else(|| {
+        let help = did_you_mean(name, rules.rules().map(RuleText::name));
         anyhow!("there is no rule `{name}`: {}", help.as_deref().unwrap_or("`infx-check explain` lists them"))
     })
 }

@@ -43,10 +43,10 @@ enum Format {
 impl Args {
     pub(crate) fn run(self, tree: WorkTree) -> anyhow::Result<Outcome> {
         let targets: Vec<String> = self.targets.iter().map(|typed| path_in(&tree, Path::new(typed))).collect();
-        let sides = self.sides.open(tree)?;
+        let sides = self.sides.open(&tree)?;
         let impact = match &sides.base {
-            Some(base) => Impact::of_change(base, &*sides.head, self.sides.edition)?,
-            None => Impact::of_targets(&*sides.head, &targets, self.sides.edition)?,
+            Some(base) => Impact::of_change(&**base, &*sides.head, self.sides.head.edition)?,
+            None => Impact::of_targets(&*sides.head, &targets, self.sides.head.edition)?,
         };
         if let Some(unknown) = impact.unused.iter().find(|unused| !unused.exists) {
             let help = unknown.nearest.iter().map(|near| format!(": did you mean `{near}`?")).collect::<String>();

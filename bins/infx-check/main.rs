@@ -3,6 +3,7 @@
 
 mod check;
 mod explain;
+mod explain_job;
 mod impact;
 mod sides;
 
@@ -18,7 +19,8 @@ use infx_tools::root::RootArgs;
     after_help = "Examples:
   infx-check
   infx-check --base origin/main
-  infx-check --staged --base HEAD"
+  infx-check --staged --base HEAD
+  infx-check --base origin/main --fix"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -32,16 +34,21 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Explain(explain::Explain),
+    ExplainJob(explain_job::Args),
     Impact(impact::Args),
 }
 
 fn main() -> ExitCode {
     infx_tools::run(|cli: Cli| {
         let is_misplaced = cli.command.is_some() && cli.check.names_revision();
-        anyhow::ensure!(!is_misplaced, "write --base, --head and --staged after the subcommand");
+        anyhow::ensure!(
+            !is_misplaced,
+            "write --base, --head and --staged after the subcommand, and --fix and --diff without one"
+        );
         match cli.command {
             None => cli.check.run(cli.root.work_tree()?),
             Some(Command::Explain(command)) => command.run(),
+            Some(Command::ExplainJob(command)) => command.run(&cli.root.work_tree()?),
             Some(Command::Impact(command)) => command.run(cli.root.work_tree()?),
         }
     })

@@ -3,18 +3,20 @@
 mod changelog;
 mod images;
 mod prometheus;
+mod shell;
 mod wire;
 mod yaml;
 
 pub(crate) type Law = fn(&[u8]);
 
 /// Each has a folder of its name in `fuzz/seeds`.
-pub(crate) const TARGETS: [(&str, Law); 7] = [
+pub(crate) const TARGETS: [(&str, Law); 8] = [
     ("changelog", changelog::holds),
     ("events", wire::events_hold),
     ("http", wire::http_holds),
     ("images", images::holds),
     ("prometheus", prometheus::holds),
+    ("shell", shell::holds),
     ("sse", wire::sse_holds),
     ("yaml", yaml::holds),
 ];

@@ -77,7 +77,9 @@ fn a_first_commit_of_configs_has_a_base_too() {
     let root = repository.git(&["commit-tree", "-m", "Empty", &nothing]);
     repository.git(&["reset", "--soft", &root]);
     let ran = repository.run("infx-check --base main --staged --format json").exits(0);
-    assert_eq!(findings(&ran), ["warning vendor-image lab-master.yaml:46"]);
+    let rules =
+        ["vendor-image lab-master.yaml:46", "engine-first lab-master.yaml:50", "engine-first lab-master.yaml:74"];
+    assert_eq!(findings(&ran), rules.map(|found| format!("warning {found}")));
 }
 
 #[test]
@@ -170,4 +172,34 @@ fn a_tag_without_its_repository_is_known_by_its_line() {
     repository.run("infx-check --base main").says("no findings");
     repository.edit(CHANGELOG, "rocm700", "cu130");
     repository.run("infx-check --base main").says("names `v0.7.2-cu130`, but the key runs `v0.7.3-cu130`");
+}
+
+#[test]
+fn a_link_may_point_to_the_repository_that_ci_runs_for() {
+    let repository = repository();
+    list_in_changelog(repository.edit(MASTER, "v1.4.0", "v1.5.0"), "vole-fp8-x900-vllm");
+    repository.edit(CHANGELOG, "XXX", "https://github.com/example/lab/pull/2");
+    repository.run("infx-check --base main").exits(1).reports("[pr-link]");
+    Ran::of(repository.command("infx-check").args(["--base", "main"]).env("GITHUB_REPOSITORY", "example/lab")).exits(0);
+}
+
+#[test]
+fn a_key_is_followed_again_when_anything_that_it_reads_changes() {
+    let pin = "benchmarks/single_node/agentic/vole_fp4_x900_mtp.sh";
+    let edits = [
+        ("golden_al_distribution/vole_mtp.yaml", "2.6", "2.7"),
+        ("benchmarks/benchmark_lib.sh", "run_benchmark_serving()", "TP=1\nrun_benchmark_serving()"),
+        (pin, "=2.6", "=2.7"),
+    ];
+    for (file, from, to) in edits {
+        let repository = repository();
+        let whole = findings(&repository.edit(file, from, to).run("infx-check --format json"));
+        let new = findings(&repository.run("infx-check --base main --format json"));
+        assert!(!whole.is_empty() && whole.iter().all(|found| new.contains(found)), "{whole:?} and {new:?}");
+    }
+
+    let repository = repository();
+    let waiver = format!("checks: {{waivers: [{{rule: golden-acceptance, place: {pin}, reason: Known}}]}}");
+    repository.edit(pin, "=2.6", "=2.7").write("infx.yaml", waiver).commit("Waive");
+    repository.run("infx-check --base main").exits(0).reports("no findings").reports("1 waived finding");
 }

@@ -73,3 +73,20 @@ fn an_unused_file_is_an_answer_and_an_unknown_name_is_not() {
     repository.run("infx-check impact").exits(2);
     repository.edit(MASTER, "tp: 4", "tp: four").run("infx-check impact configs").exits(1).says("lab-master.yaml:15");
 }
+
+#[test]
+fn excluding_a_node_changes_no_result() {
+    let (repository, launcher) = (repository(), "runners/launch_x900-ibis.sh");
+    for flag in ["--exclude=ibis-3", "\\\n  --exclude ibis-[3,4]"] {
+        repository.write(launcher, format!("#!/usr/bin/env bash\nsrun --partition ibis {flag} \"$@\"\n"));
+        assert_eq!(keys(&repository, "--base main"), [""; 0]);
+    }
+    repository.edit(launcher, "srun", "srun --exclusive");
+    assert_eq!(keys(&repository, "--base main").len(), 2);
+
+    let (demo, profile) = (Sandbox::copy_of("fixtures/demo").with_git(), "fleets/x900-heron.yaml");
+    demo.write(profile, demo.read(profile) + "exclude: [{nodes: sim-3, reason: Its disk is full}]\n");
+    assert_eq!(keys(&demo, "--base main"), [""; 0]);
+    demo.write(profile, demo.read(profile) + "aliases: [other]\n");
+    assert_ne!(keys(&demo, "--base main"), [""; 0]);
+}

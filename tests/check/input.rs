@@ -62,3 +62,24 @@ fn an_arm_that_cannot_be_expanded_is_reported_and_the_rest_is_checked() {
     repository.edit("configs/runners.yaml", "labels:", "models: {}\nlabels:");
     assert_eq!(findings(&repository.run("infx-check --format json")), ["error unknown-field runners.yaml:1"]);
 }
+
+#[test]
+fn a_sparse_checkout_is_checked_as_a_whole_one() {
+    let repository = repository();
+    repository.edit(RECIPE, "v1.2.0", "v1.2.1").commit("Drift").git(&["sparse-checkout", "set", "configs"]);
+    assert!(!repository.path(SCRIPT).exists());
+    assert_eq!(findings(&repository.run("infx-check --format json")), ["error container-mismatch agg.yaml:2"]);
+    repository.run("infx-check --base main").exits(0).reports("7 scripts and 2 recipes: no findings");
+}
+
+#[test]
+fn line_ends_that_git_converts_are_no_finding() {
+    let repository = repository();
+    repository.git(&["config", "core.autocrlf", "true"]);
+    repository.git(&["rm", "-qr", "."]);
+    repository.git(&["reset", "-q", "--hard"]);
+    assert!(repository.read(SCRIPT).contains("\\\r\n"));
+    repository.run("infx-check --base main").exits(0).reports("no findings");
+    repository.git(&["config", "core.autocrlf", "false"]);
+    repository.run("infx-check").exits(1).reports("CRLF line ends");
+}

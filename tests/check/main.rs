@@ -5,11 +5,15 @@
 mod support;
 
 mod base;
+mod engines;
+mod fixes;
 mod impact;
 mod input;
 mod manual;
+mod november;
 mod real;
 mod rules;
+mod served;
 
 use support::{Ran, Sandbox};
 

@@ -1,14 +1,16 @@
 //! Two states of a repository, and what differs between them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
-use infx_changelog::{Added, Configs, Planner, SweepOptions};
+use infx_changelog::{Added, Configs, Links, Planner};
 use infx_config::{Entry, ScenarioKind};
 use infx_matrix::Error;
 use infx_matrix::diff::{Diff, Points};
+use infx_source::yaml::{Document, Node, Value};
 use infx_source::{Findings, Location, Source, set_aside};
 
-use crate::graph::Graph;
+use crate::graph::{Graph, Item};
+use crate::options::Options;
 use crate::shell::{self, Script};
 use crate::snapshot::{LinkedArm, Snapshot};
 
@@ -21,14 +23,18 @@ pub(crate) struct Change<'a> {
     pub planner: Planner<'a>,
     /// `None` if the head's changelog cannot be read.
     pub changelog: Option<infx_changelog::Change>,
-    /// The changelog at the base and at the head.
-    texts: [Source; 2],
     /// Why it cannot be read.
     pub obstacles: Findings,
+    /// The changelog at the base and at the head.
+    pub texts: [Source; 2],
+    /// The changed files that jobs use indirectly: what scripts name, launchers and profiles.
+    pub shared_files: BTreeSet<&'a str>,
+    /// What the links of new entries may be.
+    pub links: Links,
 }
 
 impl<'a> Change<'a> {
-    pub(crate) fn between(base: &'a Snapshot<'a>, head: &'a Snapshot<'a>, sweep: SweepOptions) -> Result<Self, Error> {
+    pub(crate) fn between(base: &'a Snapshot<'a>, head: &'a Snapshot<'a>, options: &Options) -> Result<Self, Error> {
         let mut diff = Diff::between(&base.rows, &head.rows);
         if base.repository().edition() != head.repository().edition() {
             diff.keys.iter_mut().for_each(|changed| changed.points.retain(|points| !is_respelled(points)));
@@ -44,8 +50,17 @@ impl<'a> Change<'a> {
             obstacles.is_empty().then(|| infx_changelog::Change::between(texts[0].clone(), texts[1].clone()));
 
         let configs = |snapshot: &'a Snapshot<'a>| Configs::surveyed(&snapshot.survey, snapshot.files);
-        let planner = Planner::new(configs(head)).with_base(configs(base)).with_options(sweep);
-        Ok(Self { base, head, diff, graph: Graph::of(head), planner, changelog, texts, obstacles })
+        let planner = Planner::new(configs(head)).with_base(configs(base)).with_options(options.sweep);
+        let settings = head.repository().settings();
+        let found = options.links.clone().filter(|_| options.repository.is_none() && !settings.names_repository());
+        let links = found.unwrap_or_else(|| Links::new(options.repository.as_ref().unwrap_or(&settings.repository)));
+        let links = links.with_pr_number(options.pr_number).merged(options.merged);
+
+        let named = head.store.uses().map(|(_, used)| used);
+        let mut shared_files: BTreeSet<&str> =
+            named.chain(head.fleets.launchers()).chain(head.fleets.profiles()).collect();
+        shared_files.retain(|path| differs(path, base, head));
+        Ok(Self { base, head, diff, graph: Graph::of(head), planner, changelog, obstacles, texts, shared_files, links })
     }
 
     /// The changelog's new entries.
@@ -69,7 +84,12 @@ impl<'a> Change<'a> {
     pub(crate) fn is_named_by_broken_entry(&self, key: &str) -> bool {
         let [old, new] = self.texts.each_ref().map(|source| source.text().matches(key).count());
         let sound = self.added().iter().map(|added| added.entry().to_string().matches(key).count()).sum::<usize>();
-        new > old + sound && self.changelog.as_ref().is_none_or(has_damage)
+        new > old + sound && !self.is_changelog_sound()
+    }
+
+    /// Whether the changelog has no error but in its links.
+    pub(crate) fn is_changelog_sound(&self) -> bool {
+        self.changelog.as_ref().is_some_and(|changelog| !has_damage(changelog))
     }
 
     /// The head's entries whose image is not the one they had, each with its earlier self.
@@ -79,12 +99,19 @@ impl<'a> Change<'a> {
         pairs.filter(|(old, new)| old.is_none_or(|old| old.image != new.image))
     }
 
+    /// Whether the change adds a key, gives it new points, or alters what its scripts or recipes do.
+    pub(crate) fn submits(&self, key: &str) -> bool {
+        self.diff.key(key).is_some_and(|changed| !changed.scenarios_to_run().is_empty())
+            || self.head.arms_of(key).any(|it| !self.base.may_hide(key) && !self.changed_files_of(it).is_empty())
+    }
+
     /// The scripts and recipes of an arm that do something that none of its key's did at the base.
     pub(crate) fn changed_files_of(&self, it: LinkedArm<'a>) -> Vec<Location> {
         let before = || self.base.arms_of(&it.entry.key);
         let scripts = it.scripts().filter(|new| !before().flat_map(LinkedArm::scripts).any(|old| old.acts_like(new)));
         let mut changed: Vec<_> = scripts.map(|script| script.source().line(1)).collect();
-        for (link, recipe) in it.recipes() {
+        // A bound recipe is part of its points, so `diff` has its changes.
+        for (link, recipe) in it.recipes().filter(|(link, _)| link.is_for_evals() || !self.head.binds_recipes()) {
             let source = recipe.document().source();
             let is_untouched = self.base.store.recipe(source.path()).is_some_and(|old| std::ptr::eq(old, recipe));
             let variants = it.variants().filter(|(of, _)| !is_untouched && std::ptr::eq(*of, link));
@@ -96,19 +123,59 @@ impl<'a> Change<'a> {
         changed
     }
 
-    /// The changed files that jobs use indirectly: what scripts name, launchers and profiles.
-    pub(crate) fn changed_shared_files(&self) -> BTreeSet<&'a str> {
-        let named = self.head.store.uses().map(|(_, used)| used);
-        let shared: BTreeSet<&str> =
-            named.chain(self.head.fleets.launchers()).chain(self.head.fleets.profiles()).collect();
-        shared.into_iter().filter(|path| self.differs(path)).collect()
+    /// The keys whose jobs may serve something else than at the base, or be judged otherwise.
+    pub(crate) fn touched_keys(&self) -> HashSet<String> {
+        let (old, new) = (self.base.repository(), self.head.repository());
+        let are_rules_alike =
+            old.settings().checks == new.settings().checks && self.base.curves.has_same_values(&self.head.curves);
+        let is_touched = |key: &&str| {
+            !are_rules_alike
+                || self.base.may_hide(key)
+                || self.head.may_hide(key)
+                || self.diff.key(key).is_some()
+                || self.submits(key)
+        };
+        let by_files = self.shared_files.iter().flat_map(|path| self.graph.arms_from(&Item::File(path)));
+        let by_files = by_files.map(|index| self.graph.arms[index].entry.key.as_str());
+        new.keys().filter(is_touched).chain(by_files).map(str::to_owned).collect()
     }
+}
 
-    fn differs(&self, path: &str) -> bool {
-        let [old, new] = [self.base, self.head].map(|side| side.files.read(path).ok().flatten());
-        let script = |bytes: Option<Vec<u8>>| Source::decode(path, bytes?).ok().map(Script::parse);
-        old != new
-            && !(shell::is_script(path) && script(old).zip(script(new)).is_some_and(|(old, new)| old.acts_like(&new)))
+/// Whether a file differs in a way that can change a result. Comments cannot, nor can the nodes that jobs avoid.
+fn differs(path: &str, base: &Snapshot<'_>, head: &Snapshot<'_>) -> bool {
+    if let Some((old, new)) = base.store.script(path).zip(head.store.script(path)) {
+        return !old.acts_like(new);
+    }
+    let [old, new] = [base, head].map(|side| side.files.read(path).ok().flatten());
+    if old == new {
+        return false;
+    }
+    match [old, new].map(|bytes| Source::decode(path, bytes?).ok()) {
+        [Some(old), Some(new)] if shell::is_script(path) => !Script::parse(old).acts_like(&Script::parse(new)),
+        [Some(old), Some(new)] if head.fleets.profiles().any(|profile| profile == path) => {
+            let [old, new] = [old, new].map(|source| Some(without_exclusions(Document::parse(source).ok()?.root())));
+            old != new
+        }
+        _ => true,
+    }
+}
+
+/// A profile's values, without `exclude` and without the rules that set nothing else.
+fn without_exclusions(node: Node<'_>) -> serde_json::Value {
+    let only_excludes = |rule: Node<'_>| {
+        rule.entries().len() == 2
+            && rule.get("set").is_some_and(|set| set.entries().all(|(key, _)| key.text() == "exclude"))
+    };
+    let is_idle = |key: Node<'_>, value: Node<'_>| {
+        key.text() == "exclude" || (key.text() == "rules" && value.items().all(only_excludes))
+    };
+    match node.value() {
+        Value::Map => {
+            let kept = node.entries().filter(|(key, value)| !is_idle(*key, *value));
+            kept.map(|(key, value)| (key.text(), without_exclusions(value))).collect()
+        }
+        Value::List => node.items().filter(|item| !only_excludes(*item)).map(without_exclusions).collect(),
+        _ => node.text().into(),
     }
 }
 
@@ -121,6 +188,6 @@ fn is_respelled(points: &Points) -> bool {
 }
 
 fn has_damage(changelog: &infx_changelog::Change) -> bool {
-    let findings = changelog.check(&infx_changelog::Links::new(""), infx_changelog::Strictness::Lenient);
+    let findings = changelog.check(&Links::new(""), infx_changelog::Strictness::Lenient);
     findings.iter().any(|found| found.severity == infx_source::Severity::Error && found.rule != "pr-link")
 }

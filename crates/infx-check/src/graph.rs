@@ -32,12 +32,13 @@ impl<'a> Graph<'a> {
     pub(crate) fn of(snapshot: &'a Snapshot<'_>) -> Self {
         let mut this = Self { arms: snapshot.arms().collect(), graph: DiGraph::new(), nodes: HashMap::new() };
         for (index, it) in snapshot.arms().enumerate() {
-            let files = it.links.script_paths().chain(it.links.recipe_paths()).map(Item::File);
+            let blocks = it.links.bound.iter().flat_map(|(recipe, _)| recipe.files());
+            let blocks = blocks.filter_map(|path| snapshot.config_file(&path));
+            let files = it.links.script_paths().chain(it.links.recipe_paths()).chain(blocks).map(Item::File);
             files.chain([Item::Key(&it.entry.key)]).for_each(|item| this.connect(item, Item::Arm(index)));
         }
         for entry in snapshot.repository().entries() {
-            let master = entry.place.node().location().file().to_owned();
-            let master = snapshot.survey.files.iter().find(|path| **path == master).map(|path| Item::File(path));
+            let master = snapshot.config_file(entry.place.location().file()).map(Item::File);
             let causes =
                 [master, entry.image.parse().ok().map(Box::new).map(Item::Image), Some(Item::Label(&entry.runner))];
             causes.into_iter().flatten().for_each(|item| this.connect(item, Item::Key(&entry.key)));

@@ -3,19 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
-use infx_changelog::SweepOptions;
 use infx_config::image::Image;
 use infx_config::recipe::Whereabouts;
 use infx_config::{Edition, ScenarioKind};
 use infx_matrix::diff::Status;
 use infx_source::suggest::closest;
-use infx_source::{Files, Severity};
+use infx_source::{Files, Severity, wildcard};
 use serde::Serialize;
 
 use crate::change::Change;
 use crate::graph::{Graph, Item};
 use crate::snapshot::{LinkedArm, Snapshot};
-use crate::{Error, settings};
+use crate::{Error, Options};
 
 /// The config keys that something affects. It serializes to the JSON of `infx-check impact`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -97,7 +96,7 @@ impl Impact {
     pub fn of_change(base: &dyn Files, head: &dyn Files, edition: Option<Edition>) -> Result<Self, Error> {
         let head = valid(Snapshot::load(head, edition)?)?;
         let base = Snapshot::load_base(base, &head, edition)?;
-        let change = Change::between(&base, &head, SweepOptions::default())?;
+        let change = Change::between(&base, &head, &Options::default())?;
         let mut causes = Causes::new();
         for (index, &it) in change.graph.arms.iter().enumerate() {
             let points = change.diff.key(&it.entry.key).filter(|changed| has_new_points(it, changed));
@@ -106,7 +105,7 @@ impl Impact {
                 change.changed_files_of(it).iter().for_each(|file| blame(&mut causes, [index], file.file()));
             }
         }
-        for path in change.changed_shared_files() {
+        for &path in &change.shared_files {
             blame(&mut causes, change.graph.arms_from(&Item::File(path)), path);
         }
         let removed = change.diff.keys.iter().filter(|changed| changed.status == Status::Removed);
@@ -123,13 +122,10 @@ fn valid(snapshot: Snapshot<'_>) -> Result<Snapshot<'_>, Error> {
 }
 
 fn has_new_points(it: LinkedArm<'_>, changed: &infx_matrix::diff::KeyDiff) -> bool {
+    let Some(first) = it.links.rows.first() else { return false };
+    let own: BTreeSet<u32> = it.links.rows.iter().flat_map(|row| row.conc.iter().copied()).collect();
     let mut new = changed.points.iter().filter(|points| points.change != infx_matrix::diff::Change::Removed);
-    new.any(|points| {
-        it.links
-            .rows
-            .iter()
-            .any(|row| row.deployment == points.deployment && points.conc.iter().any(|conc| row.conc.contains(conc)))
-    })
+    new.any(|points| points.deployment == first.deployment && points.conc.iter().any(|conc| own.contains(conc)))
 }
 
 fn blame(causes: &mut Causes, arms: impl IntoIterator<Item = usize>, cause: &str) {
@@ -145,7 +141,7 @@ fn is_named(item: &Item<'_>, target: &str, as_image: Option<&Image>) -> bool {
             matches!(folder, "" | ".")
                 || path.strip_prefix(folder).is_some_and(|it| it.is_empty() || it.starts_with('/'))
         }
-        Item::Key(key) => settings::matches(target, key),
+        Item::Key(key) => wildcard::matches(target, key),
         Item::Image(image) => {
             let repository =
                 as_image.and_then(Image::reference).filter(|it| it.tag().is_none() && it.digest().is_none());
@@ -173,8 +169,7 @@ fn describe(snapshot: &Snapshot<'_>, affected: &[(LinkedArm<'_>, &IndexSet<Strin
     let arms = || affected.iter().map(|(it, _)| *it);
     let usage = infx_matrix::Usage::of(arms().flat_map(|it| &it.links.rows));
     let (mut recipes, mut elsewhere) = (Vec::new(), Vec::new());
-    for (link, reference) in arms().flat_map(|it| &it.links.recipes).filter_map(|link| Some((link, link.reference()?)))
-    {
+    for (link, reference) in arms().flat_map(|it| &it.links.recipes).map(|link| (link, link.reference())) {
         match (&link.whereabouts, reference.selector()) {
             (Whereabouts::Here(path), Some(selector)) => recipes.push(format!("{path}:{selector}")),
             (Whereabouts::Here(path), None) => recipes.push(path.clone()),

@@ -31,17 +31,23 @@
 pub mod bump;
 mod change;
 pub mod draft;
+mod explain;
+mod fix;
 mod graph;
 mod impact;
-mod manual;
+mod options;
 mod rules;
 mod run;
+mod serving;
 mod settings;
 mod shell;
 mod snapshot;
 mod unchecked;
 
+pub use explain::{ServedJob, ServedValue, explain_job};
+pub use fix::{Fixed, fix};
 pub use impact::{Impact, KeyImpact, Unused};
 pub use infx_matrix::Error;
-pub use manual::{RuleText, rules, rules_page};
-pub use run::{Options, Report, check};
+pub use options::Options;
+pub use rules::registry::{Registry, RuleText, rules, rules_page};
+pub use run::{Report, check};

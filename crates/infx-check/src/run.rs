@@ -1,36 +1,18 @@
 //! Runs every rule, then applies levels, waivers and the base.
 
 use std::collections::{HashMap, HashSet};
-use std::num::NonZeroU64;
 
-use infx_changelog::{Links, Strictness, SweepOptions};
-use infx_config::Edition;
+use infx_changelog::Strictness;
+use infx_config::recipe::Unbound;
 use infx_config::settings::{CheckSettings, Level};
 use infx_source::yaml::Document;
 use infx_source::{Diagnostic, Files, Findings, Severity, set_aside};
+use jiff::civil::Date;
 
 use crate::change::Change;
 use crate::rules::{self, Scope, engine_patch, unused_waiver};
 use crate::snapshot::Snapshot;
-use crate::{Error, unchecked};
-
-/// How to check. The fields after `edition` are those of `infx-changelog validate`, and matter only with a base.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The edition of the configs. Without it, the settings decide, and without them the files do.
-    pub edition: Option<Edition>,
-    /// The GitHub repository that links point to, in place of the settings'.
-    pub repository: Option<String>,
-    /// The only pull request that a new entry may link to.
-    pub pr_number: Option<NonZeroU64>,
-    /// Whether placeholder links are refused.
-    pub merged: bool,
-    /// Whether breaches of the changelog's byte rule are errors.
-    pub strict: bool,
-    /// The flags of the sweep that would run.
-    pub sweep: SweepOptions,
-}
+use crate::{Error, Options, unchecked};
 
 /// The outcome of [`check`].
 #[derive(Clone, Debug, Default)]
@@ -48,7 +30,7 @@ pub struct Report {
     pub recipes: usize,
     /// How many findings a waiver covers.
     pub waived: usize,
-    /// How many findings the base has too.
+    /// How many findings the base has too. What a script serves is judged only for the keys that the change touches.
     pub inherited: usize,
 }
 
@@ -58,9 +40,15 @@ pub struct Report {
 pub fn check(head: &dyn Files, base: Option<&dyn Files>, options: &Options) -> Result<Report, Error> {
     let head = Snapshot::load(head, options.edition)?;
     let base = base.map(|base| Snapshot::load_base(base, &head, options.edition)).transpose()?;
-    let mut found = of_state(&head, |_| true);
-    found.extend(match &base {
-        Some(base) => of_change(&Change::between(base, &head, options.sweep)?, options)?,
+    let change = base.as_ref().map(|base| Change::between(base, &head, options)).transpose()?;
+    if let Some(change) = &change {
+        // What the other keys' scripts serve, they served at the base too. But a waiver must still find its use.
+        head.follow_only(change.touched_keys().into_iter().chain(unused_waiver::keys_with_waivers(&head)).collect());
+    }
+    let today = options.today.unwrap_or_else(|| jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date());
+    let mut found = of_state(&head, change.as_ref(), today, |_, _| true);
+    found.extend(match &change {
+        Some(change) => of_change(change, options)?,
         None => changelog_syntax(&head)?,
     });
     let mut findings = with_review(&head, found, base.is_some());
@@ -69,12 +57,15 @@ pub fn check(head: &dyn Files, base: Option<&dyn Files>, options: &Options) -> R
     findings.retain_mut(|found| apply_level(found, checks));
     let mut waived = remove(&mut findings, |found| checks.waivers.iter().any(|it| unused_waiver::covers(it, found)));
     let inherited = match &base {
-        Some(base) if !findings.is_empty() => remove_inherited(&mut findings, base),
+        Some(base) if !findings.is_empty() => remove_inherited(&mut findings, base, today),
         _ => 0,
     };
     if base.as_ref().is_some_and(|base| engine_patch::is_waived_by_change(base.files, head.files, options.pr_number)) {
         waived += remove(&mut findings, |found| found.rule == engine_patch::RULE.name);
     }
+    // Planning finds the unbound rows of the listed keys again.
+    let mut seen = HashSet::new();
+    findings.retain(|found| found.rule != Unbound::RULE || seen.insert(found.location.to_string()));
     Ok(Report {
         findings: Findings::from(findings).sorted(),
         unchecked: unchecked::reasons(&head, base.is_some()),
@@ -86,10 +77,22 @@ pub fn check(head: &dyn Files, base: Option<&dyn Files>, options: &Options) -> R
     })
 }
 
-fn of_state(snapshot: &Snapshot<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Diagnostic> {
-    let wanted = rules::ALL.iter().filter(|rule| is_wanted(rule.name));
-    let own = wanted.flat_map(|rule| if let Scope::State(check) = rule.scope { check(snapshot) } else { Vec::new() });
-    let borrowed = snapshot.survey.findings.iter().cloned();
+/// `is_wanted` takes a rule's name and, for a rule on arms, the config key.
+fn of_state(
+    snapshot: &Snapshot<'_>,
+    change: Option<&Change<'_>>,
+    today: Date,
+    is_wanted: impl Fn(&str, Option<&str>) -> bool,
+) -> Vec<Diagnostic> {
+    let own = rules::ALL.iter().flat_map(|rule| match rule.scope {
+        Scope::State(check) if is_wanted(rule.name, None) => check(snapshot),
+        Scope::Dated(check) if is_wanted(rule.name, None) => check(snapshot, change, today),
+        Scope::Arm(check) => {
+            snapshot.arms().filter(|it| is_wanted(rule.name, Some(&it.entry.key))).flat_map(check).collect()
+        }
+        _ => Vec::new(),
+    });
+    let borrowed = snapshot.survey.findings.iter().cloned().chain(infx_matrix::unbound(&snapshot.rows));
     // A runners file with an error has no hardware at all.
     let has_runners = snapshot.repository().runners().place().is_some();
     let obstacles = snapshot.obstacles.iter().filter(|found| has_runners || found.rule != "missing-hardware");
@@ -99,10 +102,8 @@ fn of_state(snapshot: &Snapshot<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Di
 fn of_change(change: &Change<'_>, options: &Options) -> Result<Vec<Diagnostic>, Error> {
     let mut findings = Vec::from_iter(change.obstacles.iter().cloned());
     if let Some(changelog) = &change.changelog {
-        let repository = options.repository.as_ref().unwrap_or(&change.head.repository().settings().repository);
-        let links = Links::new(repository).with_pr_number(options.pr_number).merged(options.merged);
         let strictness = if options.strict { Strictness::Strict } else { Strictness::Lenient };
-        let found = change.planner.validate(changelog, &links, strictness)?;
+        let found = change.planner.validate(changelog, &change.links, strictness)?;
         findings.extend(found.into_iter().filter(|found| !change.head.obstacles.contains(found)));
     }
     let own = rules::ALL
@@ -151,12 +152,16 @@ fn apply_level(finding: &mut Diagnostic, checks: &CheckSettings) -> bool {
 }
 
 /// Each of the base's findings excuses one of the head's. One that the base waived excuses none.
-fn remove_inherited(findings: &mut Vec<Diagnostic>, base: &Snapshot<'_>) -> usize {
+fn remove_inherited(findings: &mut Vec<Diagnostic>, base: &Snapshot<'_>, today: Date) -> usize {
     let waivers = &base.repository().settings().checks.waivers;
     let mut old: HashMap<Identity, Vec<Diagnostic>> = HashMap::new();
     // Only the rules that found something need to run again; but a waiver may be used by any.
-    let is_wanted = |rule: &str| findings.iter().any(|found| [rule, unused_waiver::RULE.name].contains(&found.rule));
-    for found in with_review(base, of_state(base, is_wanted), false) {
+    let wanted: HashSet<_> =
+        findings.iter().flat_map(|it| [(it.rule, None), (it.rule, it.subject.as_deref())]).collect();
+    let is_wanted = |rule: &str, key: Option<&str>| {
+        wanted.contains(&(rule, key)) || wanted.contains(&(unused_waiver::RULE.name, None))
+    };
+    for found in with_review(base, of_state(base, None, today, is_wanted), false) {
         if !waivers.iter().any(|waiver| unused_waiver::covers(waiver, &found)) {
             old.entry(Identity::of(&found)).or_default().push(found);
         }

@@ -1,16 +1,8 @@
-//! Patterns and places in `infx.yaml`.
+//! Places in `infx.yaml`.
 
 use infx_config::settings::FILE_NAME;
 use infx_source::yaml::{Document, Node};
 use infx_source::{Files, Location};
-
-/// Whether `text` fits `pattern`, in which `*` stands for any text.
-pub(crate) fn matches(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inside = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    inside.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
-}
 
 /// Where a field of an item of a list under `checks` stands.
 pub(crate) fn locate(files: &dyn Files, list: &str, index: usize, field: &str) -> Location {

@@ -69,6 +69,7 @@ pub const RULES: &[(&str, &str)] = &[
     ("doubtful-result", "A run failed, contradicts itself, or is not what its label says"),
     ("eval-batch", "An eval did not run at the concurrencies that it was asked to"),
     ("failed-job", "A job of the sweep failed or did not run"),
+    ("history", "A row or a column of a history cannot be used"),
     ("missing-eval", "A planned eval has no score"),
     ("missing-point", "A planned point has no result"),
     ("no-results", "There is nothing to judge"),

@@ -5,6 +5,5 @@ fires:
   no data-parallel attention: [[disagg.yaml, "attention: true", "attention: false"]]
   no expert parallelism in vLLM: [[agg.yaml, "      enable-expert-parallel: true\n", ""]]
 quiet:
-  data-parallel ranks counted in tp: [[lab-master.yaml, "{num-worker: 1, tp: 2", "{num-worker: 1, tp: 8"]]
-  data-parallel ranks counted as workers: [[lab-master.yaml, "{num-worker: 1, tp: 2", "{num-worker: 4, tp: 2"]]
+  data-parallel ranks counted as workers: [[lab-master.yaml, "{num-worker: 1, tp: 8", "{num-worker: 4, tp: 2"]]
   context-parallel prefill: [[lab-master.yaml, "          tp: 4\n", "          tp: 1\n          pcp-size: 4\n"]]

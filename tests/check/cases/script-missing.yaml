@@ -6,7 +6,7 @@ fires:
 quiet:
   a script tagged with the engine:
   - [lab-master.yaml, "framework: vllm", "framework: trt"]
-  - [benchmarks/single_node/fixed_seq_len/vole_fp8_x900_trt.sh, "trtllm-serve\n"]
+  - [benchmarks/single_node/fixed_seq_len/vole_fp8_x900_trt.sh, "trtllm-serve $MODEL --tp_size $TP --ep_size $EP_SIZE\n"]
   a profile that names the hardware:
   - [runners.yaml, x900-ibis_0, desk_0]
   - [fleets/desk.yaml, "schema: 1\nfleet: desk\nhardware: {name: x900}\n"]

@@ -60,6 +60,7 @@ pub const RULES: &[(&str, &str)] = &[
     ("recipe-missing", "An arm selects a variant that its recipe lacks."),
     ("shared-image", "Another key takes its `image` from the same YAML anchor."),
     ("shared-recipe", "Another key runs on the same container value of a recipe."),
+    ("tag-list", "A file of tags has something that is not a tag."),
 ];
 
 /// New images for some config keys.

@@ -1,10 +1,11 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
+use infx_changelog::{Draft, Entry};
 use infx_config::ScenarioKind;
 use infx_matrix::diff::{self, KeyDiff, Status};
 use infx_source::suggest::{counted, quoted_list};
-use infx_source::{Diagnostic, Location, Severity};
+use infx_source::{Diagnostic, Fix, Location, Severity, wildcard};
 
 use super::{file_name, graded};
 use crate::change::Change;
@@ -16,7 +17,7 @@ rule! {
     /// Only the changelog schedules jobs. The change would be merged without having run, and the published results
     /// would no longer be those of the config.
     ///
-    /// List the key; `infx-changelog add --from-diff` drafts the entry. It is a warning if points or the key were only
+    /// List the key; `infx-check --base --fix` drafts the entry. It is a warning if points or the key were only
     /// removed, or if only the key's script or recipe changed. A file that scripts share gets one warning, and only if
     /// none of its keys is listed. Comments, reordering, and a range rewritten as the same list are no change.
     "change-not-listed", Error, Change(check)
@@ -32,9 +33,21 @@ fn check(change: &Change<'_>) -> Vec<Diagnostic> {
     let mut findings: Vec<_> = change.diff.keys.iter().filter_map(|key| for_points(change, key, &listed)).collect();
     findings.extend(for_own_files(change, &listed, &findings));
     findings.retain(|found| !found.subject.as_ref().is_some_and(|key| change.is_named_by_broken_entry(key)));
-    findings
-        .extend(change.changed_shared_files().into_iter().filter_map(|path| for_shared_file(change, path, &listed)));
-    findings
+    findings.extend(change.shared_files.iter().filter_map(|path| for_shared_file(change, path, &listed)));
+    let fix = missing_entries(change);
+    let with_fix =
+        |found: Diagnostic| if found.severity == Severity::Error { found.with_fix(fix.clone()) } else { found };
+    findings.into_iter().map(with_fix).collect()
+}
+
+/// One fix serves every key, so that they share an entry. It waits until the configs and the changelog are sound.
+fn missing_entries(change: &Change<'_>) -> Option<Fix> {
+    let mut entries = Draft::of_points(&change.diff, change.head.repository()).entries(change.added());
+    if let Some(link) = change.links.own() {
+        entries.iter_mut().for_each(|entry| entry.pr_link.clone_from(&link));
+    }
+    let is_sound = change.is_changelog_sound() && !change.head.survey.findings.has_errors();
+    (!entries.is_empty() && is_sound).then(|| Entry::appending(&change.texts[1], &entries))
 }
 
 fn for_points(change: &Change<'_>, changed: &KeyDiff, listed: &Listed<'_>) -> Option<Diagnostic> {
@@ -72,11 +85,13 @@ fn first_difference(change: &Change<'_>, changed: &KeyDiff) -> Option<Location> 
     field.map(|value| value.location()).or_else(|| Some(points.origin.as_ref()?.arm.location()))
 }
 
-/// No entry can list a key that is gone, so any new entry that mentions it will do.
+/// Only a `retired` entry can list a key that is gone, so any new entry that mentions it will do too.
 fn for_removed_key(change: &Change<'_>, changed: &KeyDiff) -> Option<Diagnostic> {
     let old = change.base.repository().entry(&changed.key)?;
     let mut descriptions = change.added().iter().flat_map(|added| &added.entry().description);
-    if descriptions.any(|line| line.contains(&changed.key)) {
+    let retirements = change.added().iter().map(|added| added.entry()).filter(|entry| entry.retired);
+    let is_retired = retirements.flat_map(|entry| &entry.config_keys).any(|it| wildcard::matches(it, &changed.key));
+    if is_retired || descriptions.any(|line| line.contains(&changed.key)) {
         return None;
     }
     let place = Location::file_start(old.key_place.location().file());

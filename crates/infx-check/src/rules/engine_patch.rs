@@ -77,14 +77,14 @@ fn deed(script: &Script, command: &Command) -> Option<&'static str> {
             Some("edits the engine's files")
         }
         "cp" | "mv" | "tee" if arguments.last().is_some_and(is_engine_file) => Some("overwrites the engine's files"),
-        _ if command.redirects.iter().any(is_engine_file) && matches!(program, "cat" | "echo" | "printf") => {
+        _ if command.output().is_some_and(is_engine_file) && matches!(program, "cat" | "echo" | "printf") => {
             Some("overwrites the engine's files")
         }
         _ if is_pip_install(command) && arguments.iter().any(|word| is_engine_package(&script.expand(word))) => {
             Some("reinstalls the engine")
         }
         _ if program.starts_with("python") && arguments.iter().any(is_patcher) => Some("runs a patch for the engine"),
-        _ if program.starts_with("python") && rewrites_engine(&command.input) => Some("edits the engine's files"),
+        _ if program.starts_with("python") && rewrites_engine(command.input()) => Some("edits the engine's files"),
         _ => None,
     }
 }

@@ -1,117 +1,95 @@
-use std::collections::HashMap;
-
 use infx_config::ScenarioKind;
-use infx_config::recipe::Role;
-use infx_source::yaml::{Document, Node};
-use infx_source::{Diagnostic, Files, Location};
+use infx_source::{Diagnostic, Severity};
 
-use super::file_name;
-use crate::shell::Script;
-use crate::snapshot::{LinkedArm, Snapshot, settings_of};
+use super::{file_name, graded, in_jobs};
+use crate::serving::{Fact, Server};
+use crate::snapshot::{Cell, Job, LinkedArm};
 
 rule! {
-    /// An agentic speculative arm pins an acceptance length that is not on its model's golden curve.
+    /// An agentic speculative arm does not pin the golden acceptance length, or a fixed-length arm pins one.
     ///
-    /// Agentic runs simulate acceptance, so the number that is pinned decides the result. It has to be one that was
-    /// measured: a value in a file of `golden_al_distribution/` whose name begins with the model prefix.
+    /// Agentic runs simulate acceptance, so the pin decides the result. It must be the value for the server's draft
+    /// length, in either thinking mode, in a file of `golden_al_distribution/` whose name begins with the model prefix.
+    /// If some of those names have the server's method, only those count. Fixed-length runs measure real acceptance.
     ///
-    /// Take the curve's value for the arm's draft length. Scripts, recipes and `additional-settings` are read. A
-    /// computed value, and a model with no curve, are not judged.
-    "golden-acceptance", Warning, State(check)
+    /// Pin that value: `SGLANG_SIMULATE_ACC_LEN`, vLLM's `synthetic_acceptance_length` with `rejection_sample_method:
+    /// synthetic`, ATOM's `--spec-decode-acceptance-length` or `-rate`, or 1 less in
+    /// `TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS`. A pin for a model with no curve is a note, and a repository with no
+    /// curves need not pin.
+    "golden-acceptance", Warning, Arm(check)
 }
-
-const FOLDER: &str = "golden_al_distribution";
-
-/// How the name of a variable, flag or field ends, and what it leaves out of the length.
-/// TensorRT-LLM counts accepted drafts without the target model's own token.
-const NAMES: [(&str, f64); 6] = [
-    ("_acc_len", 0.0),
-    ("_accept_len", 0.0),
-    ("_acceptance_length", 0.0),
-    ("_decode_al", 0.0),
-    ("_golden_al", 0.0),
-    ("_force_num_accepted_tokens", 1.0),
-];
 
 /// Curves have two decimals.
 const TOLERANCE: f64 = 0.005;
 
-type Length = (f64, Location);
+fn check(it: LinkedArm<'_>) -> Vec<Diagnostic> {
+    in_jobs(it, judge)
+}
 
-fn check(snapshot: &Snapshot<'_>) -> Vec<Diagnostic> {
-    let mut curves: HashMap<&str, Vec<Length>> = HashMap::new();
-    let mut findings = Vec::new();
-    for it in snapshot.arms().filter(|it| it.kind() == ScenarioKind::AgenticCoding && it.is_speculative()) {
-        let prefix = it.entry.model_prefix.as_str();
-        let curve = curves.entry(prefix).or_insert_with(|| curve_of(prefix, snapshot.files));
-        for (pinned, place) in pinned_by(it) {
-            let distance = |(golden, _): &&Length| (golden - pinned).abs();
-            let nearest = curve.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-            let Some((golden, golden_place)) = nearest.filter(|nearest| distance(nearest) > TOLERANCE) else {
-                continue;
+fn judge(it: LinkedArm<'_>, job: &Job) -> Option<Diagnostic> {
+    let (server, name) = (&job.decoders()?.server, file_name(&job.path));
+    let (method, pin) = (server.speculation.as_ref(), server.acceptance.as_ref()?);
+    if method.is_some_and(|method| method.value.is_none()) {
+        return None;
+    }
+    match (it.kind() == ScenarioKind::AgenticCoding, pin.value) {
+        (true, Some(length)) => judge_pin(it, server, &pin.with(length)),
+        (true, None) if it.snapshot.curves.exist() => {
+            let message = format!("`{name}` speculates without pinning an acceptance length");
+            let help = match cells_for(it, server)[..] {
+                [cell, ..] if server.draft_length.is_some() => format!("pin {}, from {}", cell.length, cell.location),
+                _ => "pin the golden curve's value for the draft length".to_owned(),
             };
-            let message = format!("acceptance length {pinned:.2} is not on the golden curve of `{prefix}`");
-            findings.push(
-                RULE.about(it.entry, place, message)
-                    .with_related(golden_place.clone(), format!("the nearest value is {golden}"))
-                    .with_help("take the curve's value for the arm's draft length"),
-            );
+            Some(RULE.about(it.entry, method?.location.clone(), message).with_help(help))
         }
-    }
-    findings
-}
-
-fn curve_of(prefix: &str, files: &dyn Files) -> Vec<Length> {
-    let is_its = |path: &&String| {
-        let rest = file_name(path).strip_prefix(prefix).unwrap_or_default();
-        rest == ".yaml" || (rest.starts_with(['_', '-']) && rest.ends_with(".yaml"))
-    };
-    let mut values = Vec::new();
-    for source in files.list(FOLDER).unwrap_or_default().iter().filter(is_its).filter_map(|it| files.source(it).ok()) {
-        collect_numbers(Document::parse_leniently(source).0.root(), &mut values);
-    }
-    values
-}
-
-fn collect_numbers(node: Node<'_>, values: &mut Vec<Length>) {
-    values.extend(node.as_number().map(|value| (value, node.location())));
-    node.entries().for_each(|(_, child)| collect_numbers(child, values));
-}
-
-fn pinned_by(it: LinkedArm<'_>) -> Vec<Length> {
-    let mut found: Vec<Length> = it.scripts().flat_map(pinned_in_script).collect();
-    let mut scan =
-        |text: &str, node: Node<'_>| found.extend(literals(text).into_iter().map(|value| (value, node.location())));
-    settings_of(it.arm).for_each(|setting| scan(setting.text(), setting));
-    for (_, variant) in it.variants() {
-        let pairs = Role::all().flat_map(|role| [variant.arguments(role), variant.environment(role)]);
-        pairs.flatten().for_each(|(name, value)| scan(&format!("{}={}", name.text(), value.text()), value));
-    }
-    found
-}
-
-fn pinned_in_script(script: &Script) -> Vec<Length> {
-    let mut found = Vec::new();
-    for command in script.commands().iter().filter(|command| !command.is_message()) {
-        for (index, word) in command.words.iter().enumerate().filter(|(_, word)| word.text.contains(['_', '-'])) {
-            let value = command.words.get(index + 1).filter(|_| word.text.starts_with("--"));
-            let text = format!("{} {}", word.text, value.map_or("", |value| &value.text));
-            found.extend(literals(&text).into_iter().map(|value| (value, script.locate(word))));
+        (false, Some(length)) => {
+            let message = format!("`{name}` simulates an acceptance length of {length:.2} on a fixed-length arm");
+            Some(
+                RULE.about(it.entry, pin.location.clone(), message)
+                    .with_help("remove it: these runs measure real acceptance"),
+            )
         }
+        _ => None,
     }
-    found
 }
 
-/// The numbers that follow one of the names, as in `X=2.5`, `--x 2.5`, `"x": 2.5` or `${X:-2.5}`.
-fn literals(text: &str) -> Vec<f64> {
-    let text = text.to_ascii_lowercase().replace('-', "_");
-    let after = |(name, offset): (&'static str, f64)| {
-        let numbers = text.split(name).skip(1).filter_map(|rest| {
-            let rest = rest.strip_prefix(['=', ':', ' ', '"'])?.trim_start_matches(['=', ':', ' ', '"', '_']);
-            rest.split([' ', ',', '"', '}']).next()?.parse::<f64>().ok()
-        });
-        // Engines take 0 for "do not simulate".
-        numbers.filter(|number| number.is_normal()).map(move |number| number + offset)
+fn judge_pin(it: LinkedArm<'_>, server: &Server, pin: &Fact<f64>) -> Option<Diagnostic> {
+    let (prefix, pinned) = (&it.entry.model_prefix, pin.value);
+    let at_pin = |message: String| RULE.about(it.entry, pin.location.clone(), message);
+    let drafts = server.draft_length.as_ref();
+    let at_length = drafts.map(|drafts| format!(" at draft length {}", drafts.value)).unwrap_or_default();
+    let distance = |cell: &&Cell| (cell.length - pinned).abs();
+    let Some(nearest) = cells_for(it, server).into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))) else {
+        let finding = at_pin(format!("`{prefix}` has no golden value{at_length} to hold the pin of {pinned:.2} to"));
+        let has_curve = it.snapshot.curves.of(prefix).next().is_some();
+        let severity = if has_curve { Severity::Warning } else { Severity::Note };
+        let finding = graded(severity, finding.with_help("add the measurement, or say where the number comes from"));
+        return it.snapshot.curves.exist().then_some(finding);
     };
-    NAMES.into_iter().filter(|(name, _)| text.contains(name)).flat_map(after).collect()
+    if distance(&nearest) <= TOLERANCE {
+        return None;
+    }
+    let finding = at_pin(format!("acceptance length {pinned:.2} is not the golden value of `{prefix}`{at_length}"))
+        .with_related(nearest.location.clone(), format!("the nearest that fits is {}", nearest.length))
+        .with_help("take the curve's value for the server's draft length");
+    Some(
+        drafts
+            .iter()
+            .fold(finding, |finding, drafts| finding.with_related(drafts.location.clone(), "the draft length")),
+    )
+}
+
+/// The values that the server may pin.
+fn cells_for<'a>(it: LinkedArm<'a>, server: &Server) -> Vec<&'a Cell> {
+    let mut cells: Vec<&Cell> = it.snapshot.curves.of(&it.entry.model_prefix).collect();
+    let method =
+        server.speculation.as_ref().and_then(|method| method.value.as_deref()).unwrap_or_default().to_lowercase();
+    // To SGLang, a model's own multi-token prediction is `EAGLE` or `NEXTN`.
+    let method = if method == "eagle" || method == "nextn" { "mtp" } else { &method };
+    let is_of_method = |cell: &&Cell| file_name(cell.location.file()).split(['_', '-', '.']).any(|word| word == method);
+    if cells.iter().any(is_of_method) {
+        cells.retain(is_of_method);
+    }
+    cells.retain(|cell| server.draft_length.as_ref().is_none_or(|drafts| drafts.value == cell.drafts));
+    cells
 }

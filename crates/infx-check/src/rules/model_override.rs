@@ -73,12 +73,12 @@ fn in_script(script: &Script) -> Vec<(String, Location)> {
         return found;
     }
     for command in script.commands().iter().filter(|command| !command.is_message()) {
-        for (index, word) in command.words.iter().enumerate() {
+        for (index, word) in command.words().enumerate() {
             // The flag may be a word, or part of a string of flags.
             let mut flags = word.text.split("--").skip(1).map(|rest| rest.split_once(['=', ' ']).unwrap_or((rest, "")));
             found.extend(flags.clone().filter_map(|(name, _)| dotted(name)).map(|json| (json, script.locate(word))));
             let Some((_, attached)) = flags.find(|(name, _)| is_flag(name)) else { continue };
-            let holder = command.words.get(index + 1).filter(|_| attached.is_empty()).unwrap_or(word);
+            let holder = command.words().nth(index + 1).filter(|_| attached.is_empty()).unwrap_or(word);
             found.push((script.expand(holder), script.locate(word)));
         }
     }

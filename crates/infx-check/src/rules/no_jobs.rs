@@ -13,9 +13,14 @@ rule! {
     /// The sweep passes without running a job, and the change is merged as if it had been measured.
     ///
     /// Check the entry's `scenario-type` and eval fields against its keys. The buckets that a workflow reads are
-    /// `checks.buckets` in `infx.yaml`: by default every named sequence length. `agentic` is always read.
+    /// `checks.buckets` in `infx.yaml`. Without that, InferenceX's workflows read every named sequence length, and any other
+    /// repository runs all lengths. `agentic` is always read.
     "no-jobs", Error, Change(check)
 }
+
+/// InferenceX's workflow, and the files that it plans from.
+const INFERENCEX_SWEEP: [&str; 3] =
+    [".github/workflows/run-sweep.yml", "configs/amd-master.yaml", "configs/nvidia-master.yaml"];
 
 fn check(change: &Change<'_>) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
@@ -50,11 +55,18 @@ fn selects_nothing(added: &Added) -> Diagnostic {
 }
 
 fn in_unread_bucket(change: &Change<'_>, added: &Added, row: &Row) -> Option<Diagnostic> {
+    // Where recipes are bound, planning reports these rows as `plan-bucket`.
+    if change.head.binds_recipes() {
+        return None;
+    }
     let settings = change.head.repository().settings();
     let bucket = settings.seq_len_name(row.deployment.lengths().filter(|_| !row.is_eval_only())?);
     let read: BTreeSet<&String> = match &settings.checks.buckets {
         Some(buckets) => buckets.iter().collect(),
-        None => settings.seq_lens.keys().collect(),
+        None if INFERENCEX_SWEEP.iter().any(|path| change.head.files.exists(path)) => {
+            settings.seq_lens.keys().collect()
+        }
+        None => return None,
     };
     let origin = row.origin.as_ref().filter(|_| !read.contains(&bucket))?;
     let finding = RULE

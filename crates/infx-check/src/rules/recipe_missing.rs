@@ -17,10 +17,11 @@ rule! {
 
 fn check(snapshot: &Snapshot<'_>) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
-    for it in snapshot.arms() {
+    // Where recipes are bound, loading the configs reports these as `recipe-reference`.
+    for it in snapshot.arms().filter(|_| !snapshot.binds_recipes()) {
         findings.extend(it.links.recipes.iter().filter_map(|link| missing_file(it, link, snapshot.files)));
         for (link, recipe) in it.recipes() {
-            let Err(error) = recipe.select(link.reference().and_then(|it| it.selector())) else { continue };
+            let Err(error) = recipe.select(link.reference().selector()) else { continue };
             findings.push(
                 RULE.about(it.entry, link.location(), error.to_string())
                     .with_related(recipe.document().source().line(1), "the recipe")

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use infx_source::Diagnostic;
 use infx_source::suggest::excerpt;
 
@@ -33,12 +35,15 @@ fn judge(script: &Script) -> Vec<Diagnostic> {
             RULE.at(script.source().at(at..at + 1), "the file has CRLF line ends, so no `\\` continues a line");
         findings.push(finding.with_help("save it with LF line ends"));
     }
+    let mut cut_off_lines = HashSet::new();
     for place in script.broken_continuations() {
+        cut_off_lines.insert(place.line() + 1);
         let finding = RULE.at(place, "a blank follows `\\`, so the command ends here");
         findings.push(finding.with_help("make `\\` the last character of the line"));
     }
     for command in script.commands() {
-        if let Some(flag) = command.words.first().filter(|word| is_long_flag(word) && !command.may_be_pattern) {
+        let flag = command.invocation().first().filter(|word| is_long_flag(word));
+        if let Some(flag) = flag.filter(|word| !cut_off_lines.contains(&script.locate(word).line())) {
             let finding = RULE.at(script.locate(flag), format!("`{}` is run as a command", excerpt(&flag.text)));
             findings.push(finding.with_help("end the line before it with `\\`, and put no comment between them"));
         }
@@ -68,6 +73,8 @@ fn stray_words(command: &Command) -> Vec<&Word> {
             };
         } else if values_left > 0 {
             values_left -= 1;
+        } else if word.text.trim().is_empty() {
+            // The blank of a broken continuation.
         } else if word.is_literal() {
             strays.push(word);
         } else {

@@ -1,5 +1,4 @@
-use infx_config::Entry;
-use infx_launch::job::{fleet_of, hardware_of};
+use infx_config::{Entry, Label};
 use infx_source::Diagnostic;
 use infx_source::suggest::closest;
 
@@ -10,7 +9,7 @@ rule! {
     ///
     /// A job with a label that no runner carries waits until GitHub gives up. It is a warning, since the label may exist
     /// on GitHub alone. A runner's fleet is its name up to the first `_`, and needs `runners/launch_FLEET.sh` or a
-    /// fleet profile.
+    /// fleet profile. From edition 2026-11, its cluster's record is enough.
     ///
     /// Correct the label or list it, or add what launches the fleet's jobs.
     "unknown-runner", Warning, State(check)
@@ -24,10 +23,9 @@ fn check(snapshot: &Snapshot<'_>) -> Vec<Diagnostic> {
             findings.push(unknown_label(entry, snapshot));
             continue;
         };
-        for fleet in
-            snapshot.fleets.behind(&entry.runner).filter(|it| !it.can_launch() && !snapshot.fleets.are_in_doubt)
-        {
-            let runner = names.items().find(|name| fleet_of(name.text()) == fleet.name).unwrap_or(names);
+        let needs_launcher = !snapshot.fleets.are_in_doubt && !snapshot.binds_recipes();
+        for fleet in snapshot.fleets.behind(&entry.runner).filter(|it| needs_launcher && !it.can_launch()) {
+            let runner = names.items().find(|name| Label::new(name.text()).fleet() == fleet.name).unwrap_or(names);
             let message = format!("the fleet `{}` has no launcher or profile", fleet.name);
             let profiles = &snapshot.repository().settings().paths.fleets;
             findings.push(
@@ -42,8 +40,8 @@ fn check(snapshot: &Snapshot<'_>) -> Vec<Diagnostic> {
 
 fn unknown_label(entry: &Entry, snapshot: &Snapshot<'_>) -> Diagnostic {
     let (label, runners) = (&entry.runner, snapshot.repository().runners());
-    let as_cluster = runners.labels().find(|known| known.strip_prefix("cluster:") == Some(label));
-    let hardware = |label: &str| hardware_of(label.trim_start_matches("cluster:")).to_owned();
+    let as_cluster = runners.labels().find(|known| Label::new(known).cluster() == Some(label));
+    let hardware = |label: &str| Label::new(label).hardware().to_owned();
     let on_same_hardware = || closest(label, runners.labels().filter(|known| hardware(known) == hardware(label)));
     let help = match as_cluster.or_else(on_same_hardware).or_else(|| closest(label, runners.labels())) {
         Some(known) => format!("did you mean `{known}`? If not, list it under `labels`"),

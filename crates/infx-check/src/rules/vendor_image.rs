@@ -1,10 +1,9 @@
 use infx_config::Entry;
 use infx_config::image::Reference;
-use infx_source::Diagnostic;
 use infx_source::suggest::quoted_list;
+use infx_source::{Diagnostic, wildcard};
 
 use crate::change::Change;
-use crate::settings;
 
 rule! {
     /// A new or changed vLLM or SGLang entry uses an image that is not the engine's own.
@@ -27,7 +26,7 @@ fn judge(change: &Change<'_>, entry: &Entry) -> Option<Diagnostic> {
     let image: Reference = entry.image.parse().ok()?;
     let full = format!("{}/{}", image.registry(), image.repository());
     let short = full.strip_prefix("docker.io/").unwrap_or(&full);
-    let is_own = own.iter().any(|pattern| settings::matches(pattern, short) || settings::matches(pattern, &full));
+    let is_own = own.iter().any(|pattern| wildcard::matches(pattern, short) || wildcard::matches(pattern, &full));
     (!is_own).then(|| {
         RULE.about(
             entry,

@@ -25,7 +25,7 @@ pub(crate) fn files_named_by(script: &Script, files: &dyn Files) -> Vec<String> 
     folders.insert(String::new());
 
     let commands = script.commands().iter().filter(|command| !command.is_message());
-    let words = commands.flat_map(|command| command.words.iter().chain(&command.redirects));
+    let words = commands.flat_map(|command| command.words().chain(command.redirected_files()));
     let is_file_name = |part: &&str| is_script(part) || DATA_ENDINGS.iter().any(|ending| part.ends_with(ending));
     let parts: IndexSet<&str> = words.filter_map(relative_part).filter(is_file_name).collect();
     let found = parts.into_iter().filter_map(|part| find(part, folders.iter().map(String::as_str), files));

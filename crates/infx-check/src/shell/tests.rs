@@ -22,21 +22,21 @@ fn quotes_comments_and_continuations_are_read_as_bash_reads_them() {
 
 #[test]
 fn substitutions_hold_commands_and_arithmetic_does_not() {
-    assert_eq!(commands("x=\"$(a \"b)\")\" $((1 << 2))\n(( y << 1 ))\nc"), ["a|b)", "x=$(a \"b)\")|$((1 << 2))", "c"]);
+    assert_eq!(commands("x=\"$(a \"b)\")\" $((1 << 2))\n(( y << 1 ))\nc"), ["a|b)", "$((1 << 2))", "c"]);
 }
 
 #[test]
 fn an_array_is_one_command_that_runs_nothing() {
     let read = script("ARGS+=(\n  --a 1 # why\n  --b\n)\nrun");
     assert_eq!(read.commands().iter().map(super::Command::program).collect::<Vec<_>>(), ["", "run"]);
-    assert_eq!(read.commands()[0].words.len(), 4);
+    assert_eq!(read.commands()[0].words().count(), 3);
 }
 
 #[test]
 fn a_here_document_is_input_and_not_commands() {
     let read = script("cat <<-'END' | tee x\n\tit's \\ \n\tEND\nnext <<< word\n");
     assert_eq!(read.commands().iter().map(super::Command::program).collect::<Vec<_>>(), ["cat", "tee", "next"]);
-    assert_eq!(read.commands()[0].input, "\tit's \\ \n");
+    assert_eq!(read.commands()[0].input(), "\tit's \\ \n");
     assert_eq!(read.broken_continuations().count(), 0);
 }
 
@@ -48,14 +48,15 @@ fn only_a_blank_at_the_end_of_a_line_breaks_a_continuation() {
 }
 
 #[test]
-fn comments_and_layout_are_not_of_the_essence() {
-    assert_eq!(script("# one\na  # two\n\n  b\n").essence(), script("a\r\nb").essence());
-    assert_ne!(script("a && b").essence(), script("a || b").essence());
+fn comments_and_layout_are_no_change() {
+    assert!(script("# one\na  # two\n\n  b\n").acts_like(&script("a\r\nb")));
+    assert!(!script("a && b").acts_like(&script("a || b")));
 }
 
 #[test]
 fn deep_nesting_is_survived() {
-    assert!(!script(&"\"$(a ".repeat(10_000)).is_blank());
+    assert!(script(&"\"$(a ".repeat(10_000)).syntax_error().is_some());
+    assert!(!script(&format!("{}{}", "a $(".repeat(2_000), ")".repeat(2_000))).is_blank());
 }
 
 proptest! {
@@ -64,10 +65,10 @@ proptest! {
     #[test]
     fn any_text_is_read_and_every_word_lies_inside_it(text in "[a=1é \n\r\\\\'\"`$(){}<>&|;#-]{0,60}") {
         let read = script(&text);
-        for word in read.words() {
+        for word in read.commands().iter().flat_map(super::Command::words) {
             prop_assert!(text.get(word.span.clone()).is_some());
             prop_assert!(word.text.ends_with(word.literal_tail()));
         }
-        prop_assert!(read.essence().iter().all(|line| text.contains(line)));
+        prop_assert!(read.code_lines().concat().len() <= text.len());
     }
 }

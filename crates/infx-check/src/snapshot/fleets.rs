@@ -1,11 +1,11 @@
 //! The fleets behind runner labels, and what can start a job on each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
+use std::sync::OnceLock;
 
-use indexmap::IndexSet;
-use infx_config::Repository;
-use infx_launch::job::{Dispatch, Job, fleet_of, hardware_of};
+use infx_config::{Label, Repository};
+use infx_launch::job::{Dispatch, Job};
 use infx_launch::{Host, PlanError, Profile, Request};
 use infx_matrix::Row;
 use infx_source::{Error, Files, Findings, set_aside};
@@ -14,7 +14,7 @@ use infx_source::{Error, Files, Findings, set_aside};
 #[derive(Debug, Default)]
 pub(crate) struct Fleets {
     by_name: BTreeMap<String, Fleet>,
-    by_label: BTreeMap<String, IndexSet<String>>,
+    by_label: BTreeMap<String, Vec<String>>,
     /// Whether a profile has an error, so that no fleet can be said to lack one.
     pub are_in_doubt: bool,
 }
@@ -27,6 +27,8 @@ pub(crate) struct Fleet {
     pub gpus_per_node: Option<u32>,
     pub launcher: Option<String>,
     pub profile: Option<Profile>,
+    /// The names that stand before `=` or `:` in its launcher and profile.
+    variables: OnceLock<HashSet<String>>,
 }
 
 impl Fleets {
@@ -36,11 +38,7 @@ impl Fleets {
         let mut fleets = Self { are_in_doubt: profiles.is_none(), ..Self::default() };
         let profiles = profiles.unwrap_or_default();
         for label in repository.entries().iter().map(|entry| entry.runner.as_str()) {
-            let names: IndexSet<&str> = match repository.runners().names(label) {
-                // A label that only GitHub knows is, by custom, named after its fleet.
-                [] => [label.strip_prefix("cluster:").unwrap_or(label)].into(),
-                runners => runners.iter().map(|runner| fleet_of(runner)).collect(),
-            };
+            let names = repository.runners().fleets(label);
             for &name in &names {
                 fleets.by_name.entry(name.to_owned()).or_insert_with(|| Fleet::find(name, &profiles, files));
             }
@@ -68,15 +66,33 @@ impl Fleet {
         let profile = profiles.iter().find(|profile| profile.serves(name));
         Self {
             name: name.to_owned(),
-            hardware: profile.map_or_else(|| hardware_of(name).to_owned(), |it| it.hardware_name().to_owned()),
+            hardware: profile
+                .map_or_else(|| Label::new(name).hardware().to_owned(), |it| it.hardware_name().to_owned()),
             gpus_per_node: profile.and_then(Profile::gpus_per_node),
             launcher: Some(Self::launcher_path(name)).filter(|path| files.exists(path)),
             profile: profile.cloned(),
+            variables: OnceLock::new(),
         }
     }
 
     pub(crate) fn launcher_path(name: &str) -> String {
         format!("runners/launch_{name}.sh")
+    }
+
+    /// Whether the launcher or profile may give a job this variable, by `export`, `--export` or a container's flag.
+    pub(crate) fn may_set(&self, variable: &str, files: &dyn Files) -> bool {
+        let read = || {
+            let paths = self.launcher.as_deref().into_iter().chain(self.profile.iter().flat_map(Profile::files));
+            let mut names = HashSet::new();
+            for source in paths.filter_map(|path| files.source(path).ok()) {
+                let is_outside_name = |it: char| !it.is_ascii_alphanumeric() && it != '_';
+                let before_signs =
+                    source.text().split(['=', ':']).filter_map(|text| text.rsplit(is_outside_name).next());
+                names.extend(before_signs.map(str::to_owned));
+            }
+            names
+        };
+        self.variables.get_or_init(read).contains(variable)
     }
 
     pub(crate) fn can_launch(&self) -> bool {

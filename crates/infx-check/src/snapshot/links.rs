@@ -1,24 +1,28 @@
 //! From an arm to the files that run it.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
 
-use infx_config::recipe::{RecipeRef, Whereabouts};
+use indexmap::IndexMap;
+use infx_config::recipe::{ArmRecipe, Bound, RecipeRef, Whereabouts};
 use infx_config::{Arm, Entry, Repository, Scenario, ScenarioKind};
 use infx_launch::job::ScriptName;
 use infx_matrix::Row;
-use infx_source::yaml::{Node, Place};
+use infx_source::yaml::Node;
 use infx_source::{Files, Location};
 
-use super::Fleets;
+use super::{Fleets, Job};
 
 /// The scripts and recipes of one arm.
 #[derive(Debug)]
 pub(crate) struct Links {
     pub scripts: Vec<ScriptLink>,
     pub recipes: Vec<RecipeLink>,
-    /// The arm's jobs.
+    /// The recipes that its rows are bound to, each with its concurrencies (edition 2026-11).
+    pub bound: Vec<(Bound, BTreeSet<u32>)>,
+    /// The arm's throughput rows.
     pub rows: Vec<Row>,
+    pub(super) jobs: OnceLock<Vec<Job>>,
 }
 
 /// The search for an arm's script on the fleets that try the same paths.
@@ -29,10 +33,10 @@ pub(crate) struct ScriptLink {
     pub found: Option<String>,
 }
 
-/// One `CONFIG_FILE` setting.
+/// A recipe that an arm names.
 #[derive(Debug)]
 pub(crate) struct RecipeLink {
-    setting: Place,
+    named: ArmRecipe,
     pub whereabouts: Whereabouts,
 }
 
@@ -50,16 +54,16 @@ impl Links {
 }
 
 impl RecipeLink {
-    pub(crate) fn reference(&self) -> Option<RecipeRef<'_>> {
-        RecipeRef::from_setting(self.setting.node().text())
+    pub(crate) fn reference(&self) -> RecipeRef<'_> {
+        self.named.reference()
     }
 
     pub(crate) fn is_for_evals(&self) -> bool {
-        self.reference().is_some_and(|reference| reference.is_for_evals())
+        self.reference().is_for_evals()
     }
 
     pub(crate) fn location(&self) -> Location {
-        self.setting.location()
+        self.named.place().location()
     }
 }
 
@@ -70,22 +74,25 @@ pub(super) struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    /// The links of every entry's arms. `rows` has all of an entry's rows, in order, or none.
+    /// The links of every entry's arms.
     pub(super) fn link(&self, rows: &[Row]) -> HashMap<String, Vec<Links>> {
-        let by_key = rows.chunk_by(|a, b| a.key() == b.key()).filter_map(|rows| Some((rows[0].key()?, rows)));
-        let by_key: HashMap<&str, &[Row]> = by_key.collect();
-        let of_entry = |entry: &Entry| {
-            let rows = by_key.get(entry.key.as_str()).copied().unwrap_or_default();
-            let mut by_arm = rows.chunk_by(|a, b| Arc::ptr_eq(&a.deployment, &b.deployment));
-            let of_arm = |(scenario, arm)| self.arm(entry, scenario, arm, by_arm.next().unwrap_or_default());
-            (entry.key.clone(), entry.arms().map(of_arm).collect())
-        };
-        self.repository.entries().iter().map(of_entry).collect()
+        let mut by_arm: HashMap<(&str, usize), Vec<Row>> = HashMap::new();
+        for (row, origin) in rows.iter().filter_map(|row| Some((row, row.origin.as_ref()?))) {
+            by_arm.entry((&origin.key, origin.index)).or_default().push(row.clone());
+        }
+        let mut links = HashMap::new();
+        for entry in self.repository.entries() {
+            let of_arm = |(index, (scenario, arm))| {
+                self.arm(entry, scenario, arm, by_arm.remove(&(&entry.key, index)).unwrap_or_default())
+            };
+            links.insert(entry.key.clone(), entry.arms().enumerate().map(of_arm).collect());
+        }
+        links
     }
 
-    fn arm(&self, entry: &Entry, scenario: &Scenario, arm: &Arm, rows: &[Row]) -> Links {
+    fn arm(&self, entry: &Entry, scenario: &Scenario, arm: &Arm, rows: Vec<Row>) -> Links {
         let mut scripts: Vec<ScriptLink> = Vec::new();
-        for fleet in self.fleets.behind(&entry.runner) {
+        for fleet in self.fleets.behind(&entry.runner).filter(|_| !self.repository.edition().binds_recipes()) {
             let by_profile = rows.first().and_then(|row| fleet.scripts_for(row, self.files));
             let tried = by_profile.unwrap_or_else(|| candidates(entry, scenario, arm, &fleet.hardware));
             if let Some(known) = scripts.iter_mut().find(|known| known.tried == tried) {
@@ -95,17 +102,30 @@ impl Linker<'_> {
                 scripts.push(ScriptLink { fleets: vec![fleet.name.clone()], tried, found });
             }
         }
-        Links { scripts, recipes: self.recipes(arm), rows: rows.to_vec() }
-    }
-
-    fn recipes(&self, arm: &Arm) -> Vec<RecipeLink> {
-        let link = |setting: Node<'_>| {
-            let whereabouts =
-                RecipeRef::from_setting(setting.text())?.locate(self.files, &self.repository.settings().paths);
-            Some(RecipeLink { setting: setting.place(), whereabouts })
+        let link = |named: &ArmRecipe| {
+            let whereabouts = named.reference().locate(self.files, &self.repository.settings().paths);
+            RecipeLink { named: named.clone(), whereabouts }
         };
-        settings_of(arm).filter_map(link).collect()
+        Links {
+            scripts,
+            recipes: arm.recipes.iter().map(link).collect(),
+            bound: bound(&rows),
+            rows,
+            jobs: OnceLock::new(),
+        }
     }
+}
+
+/// Rows that share a fingerprint share a recipe.
+fn bound(rows: &[Row]) -> Vec<(Bound, BTreeSet<u32>)> {
+    let mut by_fingerprint: IndexMap<&str, Vec<&Row>> = IndexMap::new();
+    for (row, fingerprint) in rows.iter().filter_map(|row| Some((row, row.recipe_fingerprint.as_ref()?))) {
+        by_fingerprint.entry(fingerprint).or_default().push(row);
+    }
+    let of_rows = |rows: Vec<&Row>| {
+        Some((rows[0].recipe()?.ok()?, rows.iter().flat_map(|row| row.conc.iter().copied()).collect()))
+    };
+    by_fingerprint.into_values().filter_map(of_rows).collect()
 }
 
 /// The `additional-settings` of all of an arm's workers, each at its place.

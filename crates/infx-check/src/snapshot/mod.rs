@@ -1,21 +1,25 @@
 //! One state of a repository: its configs, and the fleets, scripts and recipes that each arm leads to.
 
+mod arm;
+mod curves;
 mod fleets;
+mod jobs;
 mod links;
 mod store;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
-use infx_config::recipe::{Recipe, Variant, Whereabouts};
-use infx_config::{Arm, Edition, Entry, LoadOptions, Repository, Scenario, ScenarioKind, SpecDecoding, Survey};
+use infx_config::{Edition, LoadOptions, Repository, ScenarioKind, Survey};
 use infx_matrix::{Error, Evals, Row, Selection, expand};
-use infx_source::yaml::Node;
-use infx_source::{Diagnostic, Error as SourceError, Files, Findings, Location, Severity};
+use infx_source::{Diagnostic, Error as SourceError, Files, Findings, Severity};
 
+pub(crate) use self::arm::{Declared, LinkedArm};
+pub(crate) use self::curves::{Cell, Curves};
 pub(crate) use self::fleets::{Fleet, Fleets};
+pub(crate) use self::jobs::Job;
 pub(crate) use self::links::{Links, RecipeLink, settings_of};
 pub(crate) use self::store::Store;
-use crate::shell::Script;
 
 /// Everything that the rules read.
 pub(crate) struct Snapshot<'a> {
@@ -25,20 +29,13 @@ pub(crate) struct Snapshot<'a> {
     pub rows: Vec<Row>,
     pub fleets: Fleets,
     pub store: Store,
+    pub curves: Curves,
     /// What kept a profile, script or recipe from being read, or an entry from being expanded.
     pub obstacles: Findings,
     /// By config key, the links of each arm.
     links: HashMap<String, Vec<Links>>,
-}
-
-/// An arm, with all that it belongs and leads to.
-#[derive(Clone, Copy)]
-pub(crate) struct LinkedArm<'a> {
-    pub entry: &'a Entry,
-    pub scenario: &'a Scenario,
-    pub arm: &'a Arm,
-    pub links: &'a Links,
-    store: &'a Store,
+    /// The only keys whose scripts are followed, if not all are.
+    followed: OnceLock<HashSet<String>>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -69,15 +66,27 @@ impl<'a> Snapshot<'a> {
         let mut loader = store::Loader::new(files, twin, &mut obstacles);
         for links in links.values().flatten() {
             links.script_paths().try_for_each(|path| loader.script(path))?;
-            links.recipe_paths().try_for_each(|path| loader.recipe(path))?;
+            links.recipe_paths().try_for_each(|path| loader.recipe(path, repository.recipes().get(path)))?;
+            links.bound.iter().try_for_each(|(recipe, _)| loader.clients_of_bound(recipe))?;
         }
         fleets.launchers().try_for_each(|path| loader.script(path))?;
         let store = loader.finish();
-        Ok(Self { files, survey, rows, fleets, store, obstacles, links })
+        let curves = Curves::load(files, &mut obstacles)?;
+        Ok(Self { files, survey, rows, fleets, store, curves, obstacles, links, followed: OnceLock::new() })
     }
 
     pub(crate) fn repository(&self) -> &Repository {
         &self.survey.repository
+    }
+
+    /// Whether every job runs a recipe that is bound to its row, and no script.
+    pub(crate) fn binds_recipes(&self) -> bool {
+        self.repository().edition().binds_recipes()
+    }
+
+    /// `path`, if the configs were read from it.
+    pub(crate) fn config_file(&self, path: &str) -> Option<&str> {
+        self.survey.files.iter().map(String::as_str).find(|read| *read == path)
     }
 
     /// Every arm of every valid entry.
@@ -87,16 +96,24 @@ impl<'a> Snapshot<'a> {
 
     /// The arms of one config key.
     pub(crate) fn arms_of<'s>(&'s self, key: &str) -> impl Iterator<Item = LinkedArm<'s>> + use<'s, 'a> {
-        let store = &self.store;
         self.repository().entry(key).zip(self.links.get(key)).into_iter().flat_map(move |(entry, links)| {
             entry.arms().zip(links).map(move |((scenario, arm), links)| LinkedArm {
                 entry,
                 scenario,
                 arm,
                 links,
-                store,
+                snapshot: self,
             })
         })
+    }
+
+    /// Following a script for each of its jobs is most of a check's work. Call this before any rule runs.
+    pub(crate) fn follow_only(&self, keys: HashSet<String>) {
+        self.followed.get_or_init(|| keys);
+    }
+
+    fn follows_scripts_of(&self, key: &str) -> bool {
+        self.followed.get().is_none_or(|keys| keys.contains(key))
     }
 
     pub(crate) fn knows_label(&self, label: &str) -> bool {
@@ -109,7 +126,7 @@ impl<'a> Snapshot<'a> {
         self.repository().runners().gpus_per_node(label).or_else(by_profiles)
     }
 
-    /// Whether a key may lack its rows only for an error: its own, or one of a whole config file.
+    /// True if a load error could explain why this key has no rows: an error in its entry, or in a whole config file.
     pub(crate) fn may_hide(&self, key: &str) -> bool {
         let is_about_key = |found: &Diagnostic| found.subject.as_deref() == Some(key);
         let mut errors = self.survey.findings.iter().filter(|found| found.severity == Severity::Error);
@@ -120,7 +137,10 @@ impl<'a> Snapshot<'a> {
 
 fn expand_what_can_be(survey: &Survey, files: &dyn Files, obstacles: &mut Findings) -> Result<Vec<Row>, Error> {
     let repository = &survey.repository;
-    let rows_of = |selection: Selection| expand(repository, files, &selection.with_evals(Evals::None));
+    let rows_of = |mut selection: Selection| {
+        selection.scenarios = ScenarioKind::all().collect();
+        expand(repository, files, &selection.with_evals(Evals::None))
+    };
     let (mut rows, mut all) = (Vec::new(), rows_of(Selection::default()));
     if let Err(Error::Source(SourceError::Invalid(found))) = all {
         let is_sound = |key: &&str| found.iter().all(|it| it.subject.as_deref().is_some_and(|broken| broken != *key));
@@ -133,49 +153,4 @@ fn expand_what_can_be(survey: &Survey, files: &dyn Files, obstacles: &mut Findin
         other => rows = other?.rows,
     }
     Ok(rows)
-}
-
-impl<'a> LinkedArm<'a> {
-    pub(crate) fn kind(self) -> ScenarioKind {
-        self.scenario.workload.kind()
-    }
-
-    pub(crate) fn is_speculative(self) -> bool {
-        self.arm.spec_decoding != SpecDecoding::None
-    }
-
-    pub(crate) fn node(self) -> Node<'a> {
-        self.arm.place.node()
-    }
-
-    /// Where the value at `route` stands, or the nearest part of the arm that is written.
-    pub(crate) fn locate(self, route: &[&str]) -> Location {
-        self.arm.place.location_of(route)
-    }
-
-    /// The scripts that start the arm's jobs, one for each kind of hardware behind its label.
-    pub(crate) fn scripts(self) -> impl Iterator<Item = &'a Script> {
-        self.links.script_paths().filter_map(|path| self.store.script(path))
-    }
-
-    /// Those scripts, and all that they source or run.
-    pub(crate) fn all_scripts(self) -> impl Iterator<Item = &'a Script> {
-        self.links.script_paths().flat_map(|path| self.store.scripts_from(path))
-    }
-
-    /// The recipes that can be read here.
-    pub(crate) fn recipes(self) -> impl Iterator<Item = (&'a RecipeLink, &'a Recipe)> {
-        self.links.recipes.iter().filter_map(|link| match &link.whereabouts {
-            Whereabouts::Here(path) => Some((link, self.store.recipe(path)?)),
-            _ => None,
-        })
-    }
-
-    /// The jobs that those recipes submit.
-    pub(crate) fn variants(self) -> impl Iterator<Item = (&'a RecipeLink, Variant<'a>)> {
-        self.recipes().flat_map(|(link, recipe)| {
-            let selected = recipe.select(link.reference().and_then(|reference| reference.selector()));
-            selected.unwrap_or_default().into_iter().map(move |variant| (link, variant))
-        })
-    }
 }

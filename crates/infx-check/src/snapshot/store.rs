@@ -5,10 +5,12 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use infx_config::recipe::Recipe;
+use infx_config::recipe::{Bound, Recipe};
 use infx_source::{Error, Files, Findings, Source, set_aside};
 
 use crate::shell::{self, Script};
+
+const COMMAND: [&str; 2] = ["benchmark", "command"];
 
 #[derive(Debug, Default)]
 pub(crate) struct Store {
@@ -41,7 +43,7 @@ impl Store {
     }
 
     /// `path`, then every file that it leads to.
-    fn files_from<'a>(&'a self, path: &'a str) -> IndexSet<&'a str> {
+    pub(crate) fn files_from<'a>(&'a self, path: &'a str) -> IndexSet<&'a str> {
         let mut found = IndexSet::from([path]);
         let mut next = 0;
         while let Some(&path) = found.get_index(next) {
@@ -88,16 +90,39 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    pub(super) fn recipe(&mut self, path: &str) -> Result<(), Error> {
+    /// Reads a recipe and its client, unless the configs came with it as `loaded`.
+    pub(super) fn recipe(&mut self, path: &str, loaded: Option<&Recipe>) -> Result<(), Error> {
+        if let Some(recipe) = loaded {
+            self.store.recipes.entry(path.to_owned()).or_insert_with(|| Arc::new(recipe.clone()));
+            return Ok(());
+        }
         let Some(source) = self.unseen_source(path)? else { return Ok(()) };
         let known = self.twin.and_then(|twin| twin.recipes.get(path));
         let known = known.filter(|recipe| recipe.document().source().text() == source.text());
         let parsed = known.cloned().map_or_else(|| Recipe::parse(source).map(Arc::new), Ok);
         if let Some(recipe) = set_aside(parsed.map_err(Error::Invalid), self.findings)? {
-            let clients = clients_of(&recipe, self.files);
-            clients.iter().try_for_each(|client| self.script(client))?;
-            self.store.uses.insert(path.to_owned(), clients);
+            let root = recipe.document().root();
+            self.clients(path, root.get("base").unwrap_or(root).find(&COMMAND).map_or("", |node| node.text()))?;
             self.store.recipes.insert(path.to_owned(), recipe);
+        }
+        Ok(())
+    }
+
+    /// The command may stand in a shared block.
+    pub(super) fn clients_of_bound(&mut self, recipe: &Bound) -> Result<(), Error> {
+        let command = recipe.get(&COMMAND).and_then(|command| command.location().zip(command.as_str()));
+        command.map_or(Ok(()), |(place, command)| self.clients(place.file(), command))
+    }
+
+    /// Reads the scripts in a `benchmark.command`, which sees the repository under a mount point of any name.
+    fn clients(&mut self, user: &str, command: &str) -> Result<(), Error> {
+        let scripts = command.split_whitespace().filter(|word| shell::is_script(word) && !word.contains(".."));
+        for path in scripts.filter_map(|word| Some(word.strip_prefix('/')?.split_once('/')?.1)) {
+            let used = self.store.uses.entry(user.to_owned()).or_default();
+            if !used.iter().any(|known| known == path) && !path.starts_with('/') && self.files.exists(path) {
+                used.push(path.to_owned());
+                self.script(path)?;
+            }
         }
         Ok(())
     }
@@ -116,13 +141,4 @@ impl<'a> Loader<'a> {
             read => Ok(set_aside(read, self.findings)?.flatten()),
         }
     }
-}
-
-/// The scripts in a recipe's `benchmark.command`, which sees the repository under a mount point of any name.
-fn clients_of(recipe: &Recipe, files: &dyn Files) -> Vec<String> {
-    let root = recipe.document().root();
-    let command = root.get("base").unwrap_or(root).find(&["benchmark", "command"]).map_or("", |node| node.text());
-    let scripts = command.split_whitespace().filter(|word| shell::is_script(word) && !word.contains(".."));
-    let paths = scripts.filter_map(|word| Some(word.strip_prefix('/')?.split_once('/')?.1));
-    paths.filter(|path| !path.starts_with('/') && files.exists(path)).map(str::to_owned).collect()
 }

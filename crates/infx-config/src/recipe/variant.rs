@@ -68,6 +68,11 @@ impl<'a> Variant<'a> {
         self.section.map_or(self.base, |(_, section)| section)
     }
 
+    /// The whole variant, with its override laid over `base`.
+    pub fn value(&self) -> value::Value {
+        self.laid_over(&value::Value::read(self.base))
+    }
+
     /// The whole variant, given its file's `base` with anything that lies below that.
     pub(super) fn laid_over(&self, base: &value::Value) -> value::Value {
         let mut merged = base.clone();

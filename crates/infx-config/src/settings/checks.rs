@@ -78,7 +78,20 @@ pub struct Retired {
     /// `fixed-seq-len`, `agentic-coding`, or a sequence length's name such as `1k1k` [default: all].
     #[serde(default)]
     pub scenario: Option<String>,
-    /// Why, or since when.
+    /// Only this precision [default: all].
+    #[serde(default)]
+    pub precision: Option<String>,
+    /// Only the arms that speculate, or only those that do not [default: both].
+    #[serde(default)]
+    pub speculative: Option<bool>,
+    /// The first day on which it holds, in UTC, as `YYYY-MM-DD` [default: always].
+    #[serde(default)]
+    #[schemars(with = "Option<String>")]
+    pub since: Option<jiff::civil::Date>,
+    /// Whether it is announced and not yet enacted, so that it only warns.
+    #[serde(default)]
+    pub announced: bool,
+    /// Why.
     #[serde(default)]
     pub reason: Option<String>,
 }

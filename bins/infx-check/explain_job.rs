@@ -1,0 +1,58 @@
+//! `explain-job`: what a key's jobs serve, beside their labels.
+
+use infx_check::ServedJob;
+use infx_source::WorkTree;
+use infx_tools::{Outcome, output};
+
+use crate::sides::HeadArgs;
+
+/// Show what each job of a config key really serves, beside its labels, and the line that sets each value
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  infx-check explain-job dsr1-fp8-mi325x-sglang-mtp")]
+pub(crate) struct Args {
+    /// The config key
+    key: String,
+    #[command(flatten)]
+    head: HeadArgs,
+    /// How to print the jobs
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// A table for each way in which an arm is served
+    #[default]
+    Human,
+    /// For a program
+    Json,
+}
+
+impl Args {
+    pub(crate) fn run(self, tree: &WorkTree) -> anyhow::Result<Outcome> {
+        let jobs = infx_check::explain_job(&*self.head.open(tree)?, &self.key, self.head.edition)?;
+        match self.format {
+            Format::Json => output::print_json_pretty(&jobs)?,
+            Format::Human => output::print_line(jobs.iter().map(describe).collect::<Vec<_>>().join("\n\n"))?,
+        }
+        Ok(Outcome::Passed)
+    }
+}
+
+fn describe(job: &ServedJob) -> String {
+    let conc: Vec<String> = job.conc.iter().map(u32::to_string).collect();
+    let heading = format!("{}, at concurrency {}", job.arm, conc.join(", "));
+    let Some(file) = &job.file else {
+        return format!("{heading}\nunknown: no script or recipe here starts its servers");
+    };
+    if job.values.is_empty() {
+        return format!("{heading}\nunknown: no server of a known engine is found in {file}");
+    }
+    let mut table = output::table(["Role", "Value", "Arm", "Runs", "Set at"]);
+    table.add_rows(job.values.iter().map(|it| {
+        let set_at = it.set_at.as_deref().map(|place| place.rsplit('/').next().unwrap_or(place));
+        let set_at = set_at.unwrap_or(if it.value.is_some() && it.name != "engine" { "default" } else { "" });
+        [it.role, it.name, it.label.as_deref().unwrap_or_default(), it.value.as_deref().unwrap_or("unknown"), set_at]
+    }));
+    format!("{heading}\n{file}\n{}", table.trim_fmt())
+}
