@@ -132,8 +132,10 @@ impl Repeats {
 
     /// The values without their outliers, given a typical shortest half and the assumed standard deviation.
     fn usual(&self, half: f64, sigma: f64) -> &[f64] {
+        // The closest two of three values are often very close, and trimming sound runs would understate the noise.
+        let halves = if self.0.len() == 3 { 25.0 } else { 10.0 };
         let (centre, reach) =
-            (stats::median(self.0.iter().copied()).unwrap_or_default(), f64::max(10.0 * half, 4.0 * sigma));
+            (stats::median(self.0.iter().copied()).unwrap_or_default(), f64::max(halves * half, 4.0 * sigma));
         let below = |limit: f64| self.0.partition_point(|&value| value < limit);
         &self.0[below(centre - reach)..below(centre + reach)]
     }
