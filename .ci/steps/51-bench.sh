@@ -6,10 +6,6 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 source .ci/llama/lib.sh
 
 need_packages openssl
-ignored_tests bench --skip llama:: --skip captures::
-if [ -d "${INFX_SHARED:-../shared}" ]; then
-  ignored_tests bench captures::
-else
-  echo "no ../shared beside the checkout, so no captured streams to parse"
-fi
+need_shared
+ignored_tests bench --skip llama:: --skip replay::
 with_llama ignored_tests bench llama:: --test-threads 1

@@ -7,9 +7,5 @@ export HF_HUB_CACHE="$CI_CACHE/huggingface"
 ignored_tests tokenizer
 ignored_tests workload --skip recorded_runs
 
-samples=${INFX_PROMPT_SAMPLES:-../shared/samples/prompts.jsonl}
-if [ -f "$samples" ]; then
-  INFX_PROMPT_SAMPLES=$(realpath "$samples") ignored_tests workload recorded_runs
-else
-  echo "there is no $samples, so no recorded runs to compare"
-fi
+need_shared
+INFX_PROMPT_SAMPLES=$(realpath ../shared/samples/prompts.jsonl) ignored_tests workload recorded_runs

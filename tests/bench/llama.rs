@@ -5,7 +5,7 @@ use infx_bench::internal::samples;
 use crate::scripted::call;
 use crate::{Finished, Run, number};
 
-fn setting(name: &str) -> String {
+pub(crate) fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run .ci/steps/51-bench.sh"))
 }
 

@@ -17,6 +17,7 @@ mod independent;
 mod library;
 mod llama;
 mod pacing;
+mod replay;
 mod requests;
 mod results;
 mod scripted;

@@ -25,6 +25,8 @@ mod ids;
 mod prompts;
 mod public;
 mod session;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub use corpus::{Corpus, Dropped, Selection};
 pub use description::{Description, Distribution};

@@ -4,6 +4,8 @@
 
 mod play;
 mod start;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::time::Duration;

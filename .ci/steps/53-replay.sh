@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Trace replay: held to what AIPerf sends, under real vocabularies, and against a real llama.cpp server.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=.ci/llama/lib.sh
+source .ci/llama/lib.sh
+
+need_shared
+cargo build --locked --bin infx-bench
+../shared/samples/agentic/check-replay "${CARGO_TARGET_DIR:-target}/debug/infx-bench replay"
+cargo test --locked --lib -- --ignored recorded_traces 2>&1 | tee /dev/stderr | grep -E '^test result: ok\. 1 passed'
+HF_HUB_CACHE="$CI_CACHE/huggingface" ignored_tests bench replay::real::the_text
+with_llama ignored_tests bench replay::real::llama
