@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
-use infx_launch::job::{Dispatch, Job, Lane};
+use anyhow::{Context, anyhow, bail};
+use infx_launch::job::{Dispatch, Job, JobError, Lane};
 use infx_matrix::Row;
 use infx_source::WorkTree;
 use infx_source::suggest::counted;
@@ -59,7 +59,10 @@ impl JobArgs {
             let inherited =
                 std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
             let stated = self.runner_name.clone().map(|name| (RUNNER_NAME.to_owned(), name));
-            return Ok(Job::from_environment(inherited.chain(stated))?);
+            return Job::from_environment(inherited.chain(stated)).map_err(|error| match error {
+                JobError::Missing(_) => anyhow!("{error}; export them, or pass --row FILE"),
+                error => error.into(),
+            });
         };
         let runner_name = self.runner_name.clone().or(std::env::var(RUNNER_NAME).ok()).filter(|name| !name.is_empty());
         let runner_name = runner_name.or(fleet.map(|fleet| format!("{fleet}_0")));

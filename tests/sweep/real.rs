@@ -4,8 +4,8 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::desk::{Desk, hang_once_at};
-use crate::launching::{tool, wait_until};
-use crate::support::{Ran, Sandbox};
+use crate::launching::{Launcher, tool, wait_until};
+use crate::support::{Ran, Sandbox, bin_dir};
 
 const SLURM: &str = "--set scheduler.kind=slurm --set scheduler.partition=gpu --set scheduler.exclusive=true";
 
@@ -48,6 +48,27 @@ fn slurm_queue_is_empty_after_a_killed_sweep_and_a_bare_cleanup() {
     sweep.signal(Signal::KILL);
     assert_ne!(queue(), "");
     Ran::of(&mut desk.command("cleanup")).exits(0).reports("cleaned up after 6 runs");
+    assert_eq!(queue(), "");
+}
+
+#[test]
+#[ignore = "needs a lab"]
+fn slurm_job_that_a_stopped_sweep_could_not_cancel_is_left_to_cleanup() {
+    let desk = Desk::new(&[1], &hang_once_at(1));
+    let outage = "#!/bin/sh\n[ ! -e \"$NOTES/hung\" ] || { echo 'Unable to contact slurm controller' >&2; exit 1; }";
+    for program in ["scancel", "squeue"] {
+        desk.sandbox.write(&format!("bin/{program}"), format!("{outage}\nexec /usr/bin/{program} \"$@\""));
+        desk.sandbox.run(&format!("chmod +x bin/{program}")).exits(0);
+    }
+    let mut sweep = desk.command(&format!("sweep rows.json --out out {SLURM}"));
+    let path =
+        format!("{}:{}:{}", desk.sandbox.path("bin").display(), bin_dir().display(), std::env::var("PATH").unwrap());
+    sweep.env("PATH", path);
+    let sweep = Launcher::start(sweep, &desk.sandbox);
+    desk.wait_for("notes/hung");
+    sweep.signal(Signal::TERM).exits(143).reports("still holds something");
+    assert_ne!(queue(), "");
+    Ran::of(&mut desk.command("cleanup")).exits(0).reports("cleaned up after 1 run");
     assert_eq!(queue(), "");
 }
 

@@ -114,6 +114,19 @@ fn a_bisection_steps_over_a_failed_result_and_sees_a_latency() {
         .prints("last good image: example/engine:v1.3.0");
 }
 
+#[test]
+fn a_run_that_does_not_compare_with_the_baseline_clears_no_image() {
+    let desk = Desk::new(&[4], "");
+    desk.sweep("--out old").exits(0);
+    desk.sandbox.write("tags", "v1.0.0\nv1.1.0\nv1.2.0\n");
+    desk.behave("case $IMAGE in *.1.0) tpot=null;; *.2.0) tput=500;; esac");
+    let ends = "--good example/engine:v1.0.0 --bad example/engine:v1.2.0";
+    Ran::of(&mut desk.command(&format!("bisect --row rows.json {ends} --tags-file tags --baseline old --out out")))
+        .exits(0)
+        .reports("does not compare with the baseline")
+        .prints("perhaps bad already: `example/engine:v1.1.0`");
+}
+
 /// What a job may do, and whether that is a failure of the job, or else a regression.
 const FATES: [(&str, bool, bool); 7] = [
     (":", false, false),

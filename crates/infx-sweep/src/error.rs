@@ -51,6 +51,10 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Dropped { path: PathBuf, job: String },
+    /// The row's image, with this `name`, is not in a registry.
+    #[error("cannot use the image `{name}`")]
+    #[non_exhaustive]
+    Image { name: String, source: <infx_config::image::Reference as std::str::FromStr>::Err },
     /// The commit named `good` is not in the history of the one named `bad`.
     #[error("the good commit `{good}` does not come before the bad commit `{bad}`")]
     #[non_exhaustive]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use infx_launch::job::Job;
 use infx_launch::{Plan, Record, ResultError};
-use infx_results::compare::{Change, Comparison, Verdict};
+use infx_results::compare::{Change, Comparison, Failure, FailureKind, Verdict};
 use infx_results::gate::{self, EVAL_METADATA, Judgement, Status};
 use infx_results::validity::{Asked, Assessment};
 use infx_results::{Metric, Results, process};
@@ -36,6 +36,9 @@ pub struct Run {
     pub is_far_below: bool,
     /// Each main metric that has regressed by more than that, with its change in percent.
     pub(crate) far_worse: Vec<(Metric, f64)>,
+    /// Whether it has a doubt that the baseline does not share, or lacks a metric that the baseline has.
+    pub(crate) is_in_doubt: bool,
+    /// Whether an eval score is all that its results lack.
     pub(crate) lacks_its_eval: bool,
     /// The name of the SGLang leg that it ran, if it ran one.
     pub(crate) leg: Option<String>,
@@ -75,6 +78,7 @@ impl Run {
             change_percent: None,
             is_far_below: false,
             far_worse: Vec::new(),
+            is_in_doubt: false,
             lacks_its_eval: false,
             leg: job.leg().map(str::to_owned),
             files: Vec::new(),
@@ -174,6 +178,8 @@ impl Run {
     fn compare(&mut self, launcher: &Launcher) {
         let Some(baseline) = &launcher.baseline else { return };
         let comparison = Comparison::new(baseline, &self.results, launcher.noise);
+        let is_doubt = |failure: &Failure| matches!(failure.kind, FailureKind::Doubtful | FailureKind::LostMetric);
+        self.is_in_doubt = comparison.failures().iter().any(is_doubt);
         let changes =
             || comparison.points().iter().flat_map(|point| MAIN_METRICS.map(|metric| point.change(metric))).flatten();
         let is_far_worse = |change: &&Change| {

@@ -44,7 +44,7 @@ pub use script::{ScriptName, fleet_of, hardware_of};
 #[non_exhaustive]
 pub enum JobError {
     /// Required variables are unset or empty.
-    #[error("the environment does not describe a job: {} not set; export them, or pass --row FILE", .0.join(", "))]
+    #[error("the environment does not describe a job: {} not set", .0.join(", "))]
     Missing(Vec<&'static str>),
     /// A variable has a value that cannot be used.
     #[error("{name} is {value:?}, but must be {expected}")]

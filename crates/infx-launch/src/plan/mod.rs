@@ -46,6 +46,19 @@ pub enum PlanError {
     /// None of these scripts exists.
     #[error("there is no script for this job; tried {}", .0.join(", "))]
     ScriptMissing(Vec<String>),
+    /// The job generates videos.
+    #[error("infx cannot launch a video job: how its recipe is bound is not known")]
+    Video,
+    /// The job records CPU power, and its cluster cannot.
+    #[error("the row has `cpu-power`, which needs a cluster record with `cpu-power-exporter`")]
+    NoCpuPowerExporter,
+    /// The `extra` of a cluster's record has a key of `srtslurm.yaml` that is already written.
+    #[error("the cluster's `extra` repeats `{key}`, which infx writes itself")]
+    #[non_exhaustive]
+    RepeatedSetting {
+        /// The key.
+        key: String,
+    },
     /// The job cannot run on this fleet.
     #[error("{0}")]
     Refused(String),

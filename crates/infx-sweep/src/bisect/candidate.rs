@@ -49,6 +49,7 @@ impl Candidate {
                     .iter()
                     .map(ToString::to_string)
                     .chain(changes)
+                    .chain(run.is_in_doubt.then(|| "but it does not compare with the baseline".into()))
                     .chain(run.accuracy().map(|score| format!("accuracy {score}")))
                     .collect::<Vec<_>>()
                     .join(", ")
@@ -81,6 +82,7 @@ impl Bisection<'_> {
             (Some(_), Some(Verdict::Benchmark | Verdict::Passed)) if self.failure_is_bad => Quality::Bad,
             (Some(_), _) => Quality::Untestable,
             (None, _) if !run.far_worse.is_empty() || run.judgement.has_failures() => Quality::Bad,
+            (None, _) if run.is_in_doubt => Quality::Untestable,
             (None, _) if !was_judged && !self.failure_is_bad => {
                 let message = "nothing tells good from bad: no bound applies to this point, and no baseline has it";
                 return Err(Error::Refused(message.to_owned()));

@@ -72,7 +72,7 @@ impl<'a> Bisection<'a> {
         bad: &str,
     ) -> Result<Self, Error> {
         let own = &task.row.deployment.image;
-        let own = || own.parse().map_err(|error| Error::Refused(format!("cannot use the image `{own}`: {error}")));
+        let own = || own.parse().map_err(|error| Error::Image { name: own.clone(), source: error });
         let image = image.cloned().map_or_else(own, Ok)?;
         let bisection = Self::of(launcher, task, vec![image])?.with_commits(good, bad)?;
         match bisection.commits.len() {

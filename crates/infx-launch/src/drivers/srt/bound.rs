@@ -17,7 +17,7 @@ pub(super) fn bind(planner: &mut Planner<'_>) -> Result<Option<Bound>, PlanError
         return Ok(None);
     }
     if job.is_video() {
-        return Err(PlanError::Refused("infx cannot launch a video job: how its recipe is bound is not known".into()));
+        return Err(PlanError::Video);
     }
     let row = job.row_to_bind(&planner.image.name)?;
     let mut recipe =
@@ -33,8 +33,7 @@ pub(super) fn bind(planner: &mut Planner<'_>) -> Result<Option<Bound>, PlanError
     }
     if job.is_true("CPU_POWER") {
         let exporter = cluster.and_then(|cluster| cluster.slurm.srt_slurm.as_ref()?.cpu_power_exporter);
-        let lacking = "the row has `cpu-power`, which needs a cluster record with `cpu-power-exporter`";
-        let source = exporter.ok_or_else(|| PlanError::Refused(lacking.into()))?.source;
+        let source = exporter.ok_or(PlanError::NoCpuPowerExporter)?.source;
         let route = ["telemetry", "cpu_power_exporter", "source"];
         recipe.set(&route, format!("{source:?}").to_lowercase(), BY_THE_CLUSTER)?;
     }

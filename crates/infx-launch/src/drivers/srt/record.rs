@@ -69,7 +69,7 @@ pub(super) fn add_settings(planner: &Planner<'_>, values: &mut Vec<(Text, Settin
     values.extend(own.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
     for (key, value) in srt.iter().flat_map(|srt| srt.extra.iter()) {
         if values.iter().any(|(written, _)| written.as_literal() == Some(key)) {
-            return Err(PlanError::Refused(format!("the cluster's `extra` repeats `{key}`, which infx writes itself")));
+            return Err(PlanError::RepeatedSetting { key: key.to_owned() });
         }
         values.push((key.into(), Setting::literal(&serde_json::to_value(value).unwrap_or(Json::Null))));
     }
