@@ -12,7 +12,7 @@ const SCRIPT: &str = r#"
 echo "$CONC" >> "$NOTES/started"
 tput=1000 tpot=10 extra=
 OWN_LINES
-echo "{$extra \"model_id\": \"m\", \"max_concurrency\": $CONC, \"total_token_throughput\": $tput, \"output_throughput\": 500,
+echo "{$extra \"model_id\": \"m\", \"max_concurrency\": $CONC, \"total_token_throughput\": $tput, \"output_throughput\": 5,
   \"median_ttft_ms\": 100, \"median_tpot_ms\": $tpot, \"median_e2el_ms\": 900}" > "$RESULT_FILENAME.json"
 "#;
 
