@@ -98,3 +98,9 @@ fn a_file_is_missing_only_if_its_folder_is_here() {
     assert_eq!(locate("CONFIG_FILE=recipes/../../../a.yaml"), Whereabouts::Elsewhere);
     assert_eq!(RecipeRef::from_setting("PREFILL_NODES=1"), None);
 }
+
+#[test]
+fn the_largest_whole_numbers_keep_every_digit() {
+    let bound = &recipe("limit: 18446744073709551615").merged_variants(None)[0];
+    assert_eq!(infx_source::yaml::to_string(bound).unwrap(), "limit: 18446744073709551615\n");
+}

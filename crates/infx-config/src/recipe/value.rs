@@ -19,6 +19,8 @@ enum Kind {
     Null,
     Bool(bool),
     Int(i64),
+    /// Above `i64::MAX`, as "no limit" is sometimes written.
+    Unsigned(u64),
     Float(f64),
     Text(Arc<str>),
     List(Arc<Vec<Value>>),
@@ -149,7 +151,10 @@ impl Value {
             yaml::Value::Null => Kind::Null,
             yaml::Value::Bool(value) => Kind::Bool(value),
             yaml::Value::Int(number) => Kind::Int(number),
-            yaml::Value::Float(number) => Kind::Float(number),
+            yaml::Value::Float(number) => match node.text().parse() {
+                Ok(whole) if whole > i64::MAX as u64 => Kind::Unsigned(whole),
+                _ => Kind::Float(number),
+            },
             yaml::Value::Str(text) => Kind::Text(text.into()),
             yaml::Value::List => match index.and_then(|index| node.items().nth(index).or(node.items().next())) {
                 Some(item) => return Self::read(item),
@@ -283,6 +288,7 @@ impl PartialEq for Value {
             (Kind::Null, Kind::Null) => true,
             (Kind::Bool(ours), Kind::Bool(theirs)) => ours == theirs,
             (Kind::Int(ours), Kind::Int(theirs)) => ours == theirs,
+            (Kind::Unsigned(ours), Kind::Unsigned(theirs)) => ours == theirs,
             (Kind::Float(ours), Kind::Float(theirs)) => ours.to_bits() == theirs.to_bits(),
             (Kind::Text(ours), Kind::Text(theirs)) => ours == theirs,
             (Kind::List(ours), Kind::List(theirs)) => ours == theirs,
@@ -312,6 +318,7 @@ impl Serialize for Value {
             Kind::Null => serializer.serialize_unit(),
             Kind::Bool(value) => serializer.serialize_bool(*value),
             Kind::Int(number) => serializer.serialize_i64(*number),
+            Kind::Unsigned(number) => serializer.serialize_u64(*number),
             Kind::Float(number) => serializer.serialize_f64(*number),
             Kind::Text(text) => serializer.serialize_str(text),
             Kind::List(items) => serializer.collect_seq(items.iter()),
