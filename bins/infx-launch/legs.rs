@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
+use infx_launch::sglang::Leg;
 use infx_source::{read_source, suggest};
 use infx_tools::{Outcome, output};
 
@@ -35,8 +36,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
         require("name", name, legs.iter().map(|leg| leg.name.as_str()))?;
     }
     legs.retain(|leg| names.is_empty() || names.contains(&leg.name.as_str()));
-    for leg in legs.iter().filter(|leg| !leg.known_failing.is_empty()) {
-        output::warning(format_args!("{} is known to fail: {}", leg.name, leg.known_failing));
+    for Leg { name, known_failing: reason, known_failing_until: until, .. } in &legs {
+        if !reason.is_empty() {
+            output::warning(format_args!("{name} is known to fail: {reason}"));
+        } else if !until.is_empty() {
+            output::warning(format_args!("the known-failing mark of {name} expired on {until}, so it must pass"));
+        }
     }
     output::print_json(&legs)?;
     Ok(Outcome::Passed)

@@ -120,7 +120,11 @@ fn print_order(sweep: &Sweep<'_>) -> anyhow::Result<Outcome> {
 
 fn print_summary(sweep: &Sweep<'_>, summary: &Summary) -> anyhow::Result<()> {
     let mut notable = Vec::from_iter(
-        summary.jobs.iter().filter(|job| !matches!(job.standing(), Standing::Passed | Standing::NotRun)),
+        summary
+            .jobs
+            .iter()
+            .filter(|job| job.standing() != Standing::NotRun)
+            .filter(|job| job.standing() != Standing::Passed || job.mark.is_some()),
     );
     notable.sort_by_key(|job| std::cmp::Reverse(job.standing()));
     for job in notable {

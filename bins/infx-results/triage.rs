@@ -21,7 +21,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = HELP, allow_negative_numbers = true)]
 pub(crate) struct Args {
-    /// Past runs, as CSV, JSON Lines or a JSON array
+    /// Past runs, as CSV, JSON Lines or a JSON array; or the folder of a sweep or a bisection
     history: PathBuf,
     /// Judge only this metric; in a table with no `value` column, the column that has the numbers
     #[arg(long, value_name = "NAME")]

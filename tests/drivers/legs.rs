@@ -29,3 +29,17 @@ fn a_nightly_that_would_run_nothing_or_overwrite_itself_is_refused() {
     sandbox.edit("nightly-configs.yaml", "recipes/2p1d-wide-mtp.yaml", "other/1p1d.yaml");
     sandbox.run(LEGS).exits(1).says("two legs are named `otter-fp8-1k1k-1p1d`").says("nightly-configs.yaml:13:24");
 }
+
+#[test]
+fn a_legs_mark_holds_until_its_last_day() {
+    let marked = |until: &str| {
+        let sandbox = Sandbox::copy_of("fixtures/nightly");
+        let mark = format!("{{reason: It hangs, link: 'https://example.com/1', until: {until}}}");
+        sandbox.edit("nightly-configs.yaml", "draft capture runs out of dispatch buffers", &mark);
+        sandbox.run(&format!("{LEGS} --filter otter-fp8-1k1k-2p1d-wide-mtp"))
+    };
+    let leg = marked("2999-01-01").exits(0).json()[0].take();
+    assert_eq!([&leg["known_failing"], &leg["known_failing_until"]], ["It hangs", "2999-01-01"]);
+    assert_eq!(marked("2020-01-01").exits(0).reports("expired on 2020-01-01").json()[0]["known_failing"], "");
+    marked("soon").exits(1).reports("nightly-configs.yaml:");
+}

@@ -70,10 +70,10 @@ fn the_real_accuracy_drop_is_the_image() {
 fn a_cause_is_named_only_when_the_others_are_ruled_out() {
     let good = "100,a,c1,i1 101,b,c2,i1 99,a,c3,i1 100,b,c4,i1 101,a,c5,i1";
     let cases = [
-        ("80,a,c6,i1 81,b,c7,i1", "code: the first bad commit is c6"),
+        ("80,a,c6,i1 81,b,c7,i1", "code: it broke between c5 and c6"),
         ("80,a,c6,i2 81,b,c7,i2", "Run commit c5 on image i2"),
-        ("80,a,c6,i2 81,b,c7,i2 100,b,c5,i2", "code: the first bad commit is c6"),
-        ("80,a,c6,i2 81,b,c7,i2 80,b,c5,i2", "image: the first bad one is i2"),
+        ("80,a,c6,i2 81,b,c7,i2 100,b,c5,i2", "code: it broke between c5 and c6"),
+        ("80,a,c6,i2 81,b,c7,i2 80,b,c5,i2", "image: it broke between i1 and i2"),
         ("80,z,c6,i1 81,z,c7,i1", "were all on z"),
         ("80,z,c6,i1 100,a,c7,i1 81,z,c8,i1 100,b,c9,i1", "slow machine: z"),
         ("80,a,c6,i1", "too little evidence"),
@@ -85,7 +85,7 @@ fn a_cause_is_named_only_when_the_others_are_ruled_out() {
     triage(&format!("{good} 80,a,c6,i1 81,b,c7,i1"), "").says("set --noise");
     triage(good, "--min 90").exits(0).says("nothing stands out");
     triage(&format!("{good} 80,a,c6,i1 81,b,c7,i1 100,a,c8,i1"), "--min 90").exits(0).says("c8 is good again");
-    triage(&format!("{good} 130,a,c6,i1 131,b,c7,i1"), "--lower-is-better").exits(1).says("first bad commit is c6");
+    triage(&format!("{good} 130,a,c6,i1 131,b,c7,i1"), "--lower-is-better").exits(1).says("between c5 and c6");
 }
 
 /// Five runs are all that was known of one slow runner.
@@ -150,7 +150,7 @@ fn a_slow_machine_does_not_hide_a_regression() {
 fn one_bad_run_is_the_code_once_going_back_cures_it() {
     let cured = ["0.887,a,new,i2 0.941,a,old,i2 0.943,a,old,i1", "0.943,a,old,i1 0.887,a,new,i2 0.941,a,old,i2"];
     for rows in cured {
-        triage(rows, "--min 0.92").exits(1).says("code: the first bad commit is new\n");
+        triage(rows, "--min 0.92").exits(1).prints("code: it broke").prints(" new\n");
     }
     let unsettled = [
         "0.887,a,new,i2 0.941,a,old,i2",
@@ -168,7 +168,7 @@ fn a_bisection_is_followed_by_its_commits_times() {
     let rows = runs.map(|(day, value)| format!("{value},c{day},2026-06-0{day}\n")).concat();
     let sandbox = Sandbox::empty();
     sandbox.write("h.csv", format!("value,commit,commit_time\n{rows}"));
-    sandbox.run("infx-results triage h.csv").exits(1).says("first bad commit is c7\n").says("from c6 to c7");
+    sandbox.run("infx-results triage h.csv").exits(1).says("between c6 and c7\n").says("from c6 to c7");
 }
 
 #[test]
@@ -267,4 +267,31 @@ fn appended_records_outlive_a_torn_line() {
         .says("cut short")
         .says("22 rows")
         .says("the bound is at most 2");
+}
+
+#[test]
+fn only_the_next_days_image_is_called_the_first_bad_one() {
+    let between = |good: &str| triage(&format!("80,a,c2,i:20260701 81,a,c1,i:20260701 100,a,c1,i:{good}"), "--min 90");
+    between("20260630").prints("image: the first bad one is i:20260701").prints("Look at what i:20260701 changed");
+    let advice = "To do: Mark it known-failing, so that each new image is still tested. \
+                  Bisect from i:20260610 to i:20260701. If it cannot wait, pin i:20260610.";
+    between("20260610").prints("image: it broke between i:20260610 and i:20260701").prints(advice);
+}
+
+#[test]
+fn a_gate_takes_the_printed_mark_once_it_has_a_link() {
+    let sandbox = Sandbox::empty();
+    let rows = ["80,c2,i2", "81,c1,i2", "100,c1,i1"].map(|run| format!("owl 8k1k conc 8,tput_per_gpu,h200,90,{run}\n"));
+    sandbox.write("sweep/history.jsonl", format!("point,metric,hardware,min,value,commit,image\n{}", rows.concat()));
+    let printed = sandbox.run("infx-results triage sweep").exits(1).stdout;
+    let mark = printed.split("\n\n").find(|part| part.starts_with("known-failing:")).unwrap();
+    sandbox.write("t.yaml", format!("bounds: [{{metric: tput_per_gpu, min: 90}}]\n{mark}\n"));
+    for (name, conc) in [("marked.json", 8), ("other.json", 4)] {
+        sandbox.write(name, crate::result(json!({"tput_per_gpu": 80, "conc": conc})).to_string());
+    }
+    let gate = |file: &str| sandbox.run(&format!("infx-results gate --thresholds t.yaml {file}"));
+    gate("marked.json").exits(1).reports("link");
+    sandbox.edit("t.yaml", "link: \"\"", "link: https://example.com/1");
+    gate("marked.json").exits(0).prints("KNOWN-FAILING");
+    gate("other.json").exits(1);
 }

@@ -66,3 +66,17 @@ fn slurm_legs_are_swept_and_bisected() {
         .exits(0)
         .prints("first bad image: example/engine:v0.9.1-20260303");
 }
+
+#[test]
+fn a_marked_leg_that_cannot_run_is_known_failing() {
+    let sandbox = nightly();
+    sandbox.write("fleets/r77.yaml", "schema: 1\nfleet: r77\ndriver: {command: ['false']}\n");
+    let sweep = |until: &str| {
+        let leg = serde_json::from_str::<Value>(&sandbox.read("legs.json")).unwrap()[1].take().to_string();
+        let mark = format!(r#"{{"known_failing_link":"https://example.com/1","known_failing_until":"{until}","#);
+        sandbox.write("leg.json", leg.replacen('{', &mark, 1));
+        Ran::of(&mut launch(&sandbox, &format!("sweep leg.json --out {until}")))
+    };
+    sweep("2999-01-01").exits(0).prints("known-failing until 2999-01-01: draft capture");
+    sweep("2020-01-01").exits(1).prints("expired on 2020-01-01");
+}

@@ -13,6 +13,7 @@ mod commits;
 mod demo;
 mod desk;
 mod judging;
+mod known_failing;
 mod legs;
 mod order;
 mod real;

@@ -24,6 +24,14 @@ impl Extra {
         self.0.is_empty()
     }
 
+    /// The mark in the field `known-failing`, which the row of a marked leg has.
+    pub fn known_failing(&self) -> Option<crate::KnownFailing> {
+        match &self.0.get("known-failing")?.0 {
+            serde_json::Value::String(reason) => (!reason.is_empty()).then(|| crate::KnownFailing::open_ended(reason)),
+            mark => serde_json::from_value(mark.clone()).ok(),
+        }
+    }
+
     /// The fields, by name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &ExtraValue)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value))

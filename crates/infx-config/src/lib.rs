@@ -37,6 +37,7 @@ mod edition;
 mod extra;
 pub mod image;
 pub mod init;
+mod known_failing;
 mod master;
 mod names;
 mod other_layouts;
@@ -54,6 +55,7 @@ mod validate;
 
 pub use edition::{Edition, UnknownEdition};
 pub use extra::{Extra, ExtraValue};
+pub use known_failing::KnownFailing;
 pub use master::model::{Arm, Concurrency, Entry, Scenario, ScenarioKind, Topology, Video, Workload};
 pub use repository::{LoadOptions, Repository, Survey};
 pub use rule_names::RULES;

@@ -1,7 +1,7 @@
 //! Why a piece of work could not be done at all.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use infx_source::{Diagnostic, Findings};
 
@@ -21,6 +21,12 @@ pub enum Error {
     /// A file could not be read or written, or its content is invalid.
     #[error(transparent)]
     File(#[from] infx_source::Error),
+    /// This folder is a sweep's, and has no results yet.
+    #[error(
+        "{} is the folder of a bisection, or of a sweep that has not ended: resume the sweep, or name a folder inside",
+        .0.display()
+    )]
+    UnfinishedSweep(PathBuf),
 }
 
 impl Error {

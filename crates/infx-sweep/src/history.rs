@@ -4,14 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
+pub(crate) use infx_results::history::FILE_NAME;
 use infx_results::history::{self, History, Record};
 use infx_source::Git;
 
 use crate::launcher::commit_file_of;
 use crate::{Error, Launcher, Run};
-
-/// The history in a sweep's or a bisection's folder, unless the caller names another.
-pub(crate) const FILE_NAME: &str = "history.jsonl";
 
 /// Adds each run that has usable results and is not there yet. With no runs, this only checks that it could.
 pub(crate) fn append<'r>(path: &Path, launcher: &Launcher, runs: impl Iterator<Item = &'r Run>) -> Result<(), Error> {

@@ -137,7 +137,7 @@ impl<'a> Comparison<'a> {
         let points = |is: fn(&PointComparison<'a>) -> bool| self.points.iter().filter(|point| is(point)).count();
         let evals = |is: fn(&EvalChange<'a>) -> bool| self.evals.iter().filter(|eval| is(eval)).count();
         let counts = [
-            (FailureKind::FailedJob, self.failed_jobs.len()),
+            (FailureKind::FailedJob, self.failed_jobs.iter().filter(|job| !job.is_known_failing).count()),
             (FailureKind::FailedRun, self.unusable_new.len()),
             (FailureKind::LostPoint, self.lost_points().count()),
             (FailureKind::LostMetric, self.points_with_lost_metrics().count()),

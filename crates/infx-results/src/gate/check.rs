@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use jiff::civil::Date;
+use infx_config::KnownFailing;
 
 use super::thresholds::{Limit, Limits, Mark};
 use super::unit::Unit;
@@ -30,16 +30,17 @@ pub struct Check {
     pub(super) value: Option<f64>,
     pub(super) unit: Option<Unit>,
     pub(super) limits: Limits,
-    pub(super) mark: Option<Mark>,
-    pub(super) mark_has_expired: bool,
+    pub(super) mark: Option<KnownFailing>,
     /// What qualifies the value, without failing it.
     pub(super) doubts: Assessment,
 }
 
 impl Check {
-    pub(super) fn new(name: String, value: Option<f64>, limits: Limits, mark: Option<&Mark>, today: Date) -> Self {
-        let mark_has_expired = mark.is_some_and(|mark| mark.until < today);
-        Self { name, value, unit: None, limits, mark: mark.cloned(), mark_has_expired, doubts: Assessment::default() }
+    pub(super) fn new(name: String, value: Option<f64>, limits: Limits, mark: Option<&Mark>) -> Self {
+        let check = Self { name, value, unit: None, limits, mark: None, doubts: Assessment::default() };
+        // One value that passes does not show that a mark on the whole job can go.
+        let mark = mark.filter(|entry| !entry.is_of_a_whole_job() || check.status() == Status::Failed);
+        Self { mark: mark.map(|entry| entry.mark.clone()), ..check }
     }
 
     /// The value, if there was one.
@@ -62,7 +63,7 @@ impl Check {
         match (self.value.is_some() && self.broken().is_none(), &self.mark) {
             (true, None) => Status::Passed,
             (true, Some(_)) => Status::UnexpectedPass,
-            (false, Some(_)) if !self.mark_has_expired => Status::KnownFailing,
+            (false, Some(mark)) if mark.holds() => Status::KnownFailing,
             (false, _) => Status::Failed,
         }
     }
@@ -92,16 +93,13 @@ impl Check {
     }
 
     fn describe_mark(&self) -> String {
-        let Some(Mark { reason, link, until, .. }) = &self.mark else { return String::new() };
-        let state = match (self.status(), self.mark_has_expired) {
-            (Status::UnexpectedPass, false) => "it now passes, so remove its known-failing mark".to_owned(),
-            (Status::UnexpectedPass, true) => {
-                format!("it now passes, so remove its known-failing mark, which expired on {until}")
+        match &self.mark {
+            None => String::new(),
+            Some(mark) if self.status() == Status::UnexpectedPass => {
+                format!("; it now passes, so remove its known-failing mark; {mark}")
             }
-            (_, true) => format!("its known-failing mark expired on {until}"),
-            (_, false) => format!("known-failing until {until}"),
-        };
-        format!("; {state}: {reason} ({link})")
+            Some(mark) => format!("; {mark}"),
+        }
     }
 }
 

@@ -88,11 +88,12 @@ impl Gate {
         let target = Target::Task(task);
         self.thresholds.note_use(target, point, &mut judgement.usage);
         if !assessment.is_usable() {
-            return judgement.say(Severity::Error, DOUBTFUL, file, format!("the eval {name} {}", assessment.faults()));
+            let (severity, message) = self.failure_at(point, format!("the eval {name} {}", assessment.faults()));
+            return judgement.say(severity, DOUBTFUL, file, message);
         }
         let mut limits = self.thresholds.limits(target, point);
         limits.min.get_or_insert_with(|| Limit { value: self.min_score, source: "min-score".into() });
-        let check = Check::new(name, value, limits, self.thresholds.mark(target, point), self.today);
+        let check = Check::new(name, value, limits, self.thresholds.mark(target, point));
         judgement.checks.push(Check { doubts: assessment, ..check });
     }
 

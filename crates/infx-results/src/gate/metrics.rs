@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use infx_source::Severity;
 use serde_json::Value;
 
 use super::thresholds::{Limits, Target};
@@ -52,13 +51,13 @@ impl Gate {
             let limits = self.thresholds.limits(target, point);
             if assessment.is_usable() && limits != Limits::default() {
                 let mark = self.thresholds.mark(target, point);
-                let check = Check::new(format!("[{point}] {metric}"), value(metric), limits, mark, self.today);
+                let check = Check::new(format!("[{point}] {metric}"), value(metric), limits, mark);
                 judgement.checks.push(Check { unit: Unit::of(metric), doubts: assessment.clone(), ..check });
             }
         }
         if !assessment.is_usable() {
-            let message = format!("the run of {point} {}", assessment.faults());
-            judgement.findings.push(run.origin.finding(locator, Severity::Error, DOUBTFUL, &message));
+            let (severity, message) = self.failure_at(point, format!("the run of {point} {}", assessment.faults()));
+            judgement.findings.push(run.origin.finding(locator, severity, DOUBTFUL, &message));
         }
     }
 

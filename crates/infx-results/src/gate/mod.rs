@@ -28,15 +28,13 @@ mod unit;
 use std::path::{Path, PathBuf};
 
 use infx_source::{Diagnostic, Findings, Severity};
-use jiff::Timestamp;
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
 
 pub use self::check::{Check, Status};
 pub use self::stored::Inputs;
 pub use self::thresholds::Thresholds;
 use self::thresholds::Usage;
 pub(crate) use self::thresholds::{Limits, Target};
+use crate::point::Point;
 pub use crate::results::lm_eval::EVAL_METADATA;
 use crate::{Error, input};
 
@@ -61,7 +59,6 @@ pub struct Gate {
     pub default_model_prefix: Option<String>,
     /// The evaluated hardware, if the metadata has none.
     pub default_hardware: Option<String>,
-    today: Date,
 }
 
 /// What a gate found.
@@ -86,8 +83,13 @@ pub fn find_files(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, Error> {
     found.map(|entry| entry.map_err(|error| unreadable(error).into())).collect()
 }
 
+/// Whether a name is that of a figure in a benchmark's result, and so not that of an eval's task.
+pub(crate) fn is_result_key(name: &str) -> bool {
+    unit::Unit::of(name).is_some() || name.contains("throughput")
+}
+
 impl Gate {
-    /// A gate with the usual settings, which judges known-failing marks by today's date.
+    /// A gate with the usual settings.
     pub fn new(thresholds: Thresholds) -> Self {
         Self {
             thresholds,
@@ -96,7 +98,16 @@ impl Gate {
             model_prefix: None,
             default_model_prefix: None,
             default_hardware: None,
-            today: TimeZone::UTC.to_datetime(Timestamp::now()).date(),
+        }
+    }
+
+    /// A run that failed is an error, unless a mark on its whole job still holds.
+    fn failure_at(&self, point: &Point, message: String) -> (Severity, String) {
+        match self.thresholds.job_mark(point) {
+            Some(mark) => {
+                (if mark.holds() { Severity::Warning } else { Severity::Error }, format!("{message}; {mark}"))
+            }
+            None => (Severity::Error, message),
         }
     }
 }

@@ -58,6 +58,10 @@ impl Selector {
         Some((given, exact))
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries().iter().all(|(_, wanted)| wanted.is_none())
+    }
+
     /// The first fact that no point can have, with what such a fact looks like.
     pub(super) fn impossible_fact(&self) -> Option<(&'static str, &'static str)> {
         self.entries().into_iter().find_map(|(key, wanted)| {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use infx_config::KnownFailing;
+use infx_matrix::Row;
 use infx_source::suggest::counted;
 use infx_source::yaml::{self, Document, Node};
 use infx_source::{Diagnostic, Findings, Location};
-use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -95,7 +96,7 @@ impl Bound {
     }
 }
 
-/// A failure that is understood.
+/// A failure that is understood. With neither a `metric` nor a `task`, it is any failure of the job.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Mark {
@@ -106,15 +107,15 @@ pub(super) struct Mark {
     /// The points at which it fails. By default, all.
     #[serde(default)]
     when: Selector,
-    /// Why it fails.
-    #[schemars(length(min = 1))]
-    pub reason: String,
-    /// Where the fix is tracked.
-    #[schemars(length(min = 1))]
-    pub link: String,
-    /// The last day on which the mark holds, in UTC, as YYYY-MM-DD.
-    #[schemars(with = "String")]
-    pub until: Date,
+    #[serde(flatten)]
+    pub mark: KnownFailing,
+}
+
+impl Mark {
+    /// Whether it covers whatever goes wrong at its points, a crash included.
+    pub(super) fn is_of_a_whole_job(&self) -> bool {
+        self.metric.is_none() && self.task.is_none()
+    }
 }
 
 /// What is bounded.
@@ -225,10 +226,24 @@ impl Thresholds {
         Some(Diagnostic::note(UNUSED, first?.clone(), message))
     }
 
-    /// The mark that applies and lasts longest.
+    /// The mark on the whole job of `row`, if it has one: the row's own, or else the longest here. It may have expired.
+    pub fn known_failing(&self, row: &Row) -> Option<KnownFailing> {
+        let points = Point::benchmarked_by(row).into_iter().chain(Point::evaluated_by(row));
+        let here = points.filter_map(|point| self.job_mark(&point)).max_by_key(|mark| mark.until);
+        row.deployment.extra.known_failing().or(here.cloned())
+    }
+
+    pub(super) fn job_mark(&self, point: &Point) -> Option<&KnownFailing> {
+        self.longest_mark(point, Mark::is_of_a_whole_job).map(|entry| &entry.mark)
+    }
+
     pub(super) fn mark(&self, target: Target<'_>, point: &Point) -> Option<&Mark> {
-        let applies = |mark: &&Mark| target.is(&mark.metric, &mark.task) && mark.when.specificity(point).is_some();
-        self.sections.known_failing.iter().filter(applies).max_by_key(|mark| mark.until)
+        self.longest_mark(point, |entry| target.is(&entry.metric, &entry.task) || entry.is_of_a_whole_job())
+    }
+
+    fn longest_mark(&self, point: &Point, is_of_the_kind: impl Fn(&Mark) -> bool) -> Option<&Mark> {
+        let applies = |entry: &&Mark| is_of_the_kind(entry) && entry.when.specificity(point).is_some();
+        self.sections.known_failing.iter().filter(applies).max_by_key(|entry| entry.mark.until)
     }
 
     fn threshold(&self, task: &str, model: &str) -> Option<Limit> {
@@ -262,13 +277,17 @@ fn check_entries(root: Node<'_>, sections: &Sections) -> Findings {
     let bounds = || items(root, "bounds").zip(&sections.bounds);
     let marks = items(root, "known-failing").zip(&sections.known_failing);
     let mut findings = Findings::new();
-    let entries = bounds().map(|(node, bound)| (node, &bound.metric, &bound.task, &bound.when));
-    for (node, metric, task, when) in
-        entries.chain(marks.map(|(node, mark)| (node, &mark.metric, &mark.task, &mark.when)))
+    let entries = bounds().map(|(node, bound)| (node, &bound.metric, &bound.task, &bound.when, false));
+    for (node, metric, task, when, is_of_a_job) in
+        entries.chain(marks.map(|(node, mark)| (node, &mark.metric, &mark.task, &mark.when, mark.is_of_a_whole_job())))
     {
-        findings
-            .extend((metric.is_some() == task.is_some()).then(|| error(node, "give either a `metric` or a `task`")));
-        if let Some(((key, help), name)) = when.impossible_fact().zip(metric.as_ref().or(task.as_ref())) {
+        if is_of_a_job && when.is_empty() {
+            findings.push(error(node, "this would excuse every failure: give a `when`, a `metric` or a `task`"));
+        } else if !is_of_a_job && metric.is_some() == task.is_some() {
+            findings.push(error(node, "give either a `metric` or a `task`"));
+        }
+        if let Some((key, help)) = when.impossible_fact() {
+            let name = metric.as_deref().or(task.as_deref()).unwrap_or("the mark");
             let place = node.get("when").and_then(|when| when.get(key)).unwrap_or(node).location();
             let message = format!("{name}{when} can never apply: no point has this {key}");
             findings.push(Diagnostic::warning(UNUSED, place, message).with_help(help));

@@ -30,6 +30,8 @@ use crate::measurement::Metric;
 use crate::point::Point;
 use crate::{Error, Results, input};
 
+/// The history in the folder of a sweep or a bisection.
+pub const FILE_NAME: &str = "history.jsonl";
 /// The version of the rows that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
 /// A metric with one of these in its name is better when lower.
@@ -151,11 +153,11 @@ impl Record {
 }
 
 impl History {
-    /// Reads CSV, JSON Lines or a JSON array.
+    /// Reads CSV, JSON Lines or a JSON array; or the [history](FILE_NAME) in a sweep's or a bisection's folder.
     ///
     /// A table with no `value` column has its numbers in the column `metric` names, or in its only column of numbers.
     pub fn read(path: &Path, metric: Option<&str>) -> Result<Self, Error> {
-        read::history(path, metric)
+        if path.is_dir() { read::history(&path.join(FILE_NAME), metric) } else { read::history(path, metric) }
     }
 
     /// Keeps the rows of `metric` whose point has `point` in its name. It is an error if none is left.

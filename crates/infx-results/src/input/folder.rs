@@ -55,10 +55,7 @@ impl Search {
     fn add_sweep(&mut self, sweep: &Path) -> Result<(), Error> {
         let results = sweep.join(SWEEP_RESULTS);
         if !results.exists() {
-            return Err(Error::Request(format!(
-                "{} is the folder of a bisection, or of a sweep that has not ended: resume the sweep, or name a folder inside",
-                sweep.display()
-            )));
+            return Err(Error::UnfinishedSweep(sweep.to_owned()));
         }
         self.add(&results)
     }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use infx_source::{Diagnostic, Location};
+use infx_source::{Diagnostic, Location, Severity};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -24,6 +24,9 @@ pub struct FailedJob {
     /// Whether it only missed a bound. Its results are then there, and another gate may judge them afresh.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_results: bool,
+    /// Whether it had a known-failing mark that held. It is then shown, and fails nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_known_failing: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,7 +39,7 @@ struct File {
 impl FailedJob {
     /// A job by its name, with what went wrong.
     pub fn new(name: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { name: name.into(), reason: reason.into(), has_results: false }
+        Self { name: name.into(), reason: reason.into(), has_results: false, is_known_failing: false }
     }
 
     /// Records `jobs` in a sweep's folder, where [`Results::read`](crate::Results::read) finds them. None leaves no file.
@@ -54,10 +57,12 @@ impl FailedJob {
         }
     }
 
-    /// An error, unless the job has results to speak for it.
+    /// An error, unless the job has results to speak for it or is known to fail.
     pub(crate) fn finding(&self) -> Option<Diagnostic> {
         let message = format!("this job has no result that counts: {}", self.reason);
-        (!self.has_results).then(|| Diagnostic::error("failed-job", Location::file_start(self.name.clone()), message))
+        let severity = if self.is_known_failing { Severity::Warning } else { Severity::Error };
+        (!self.has_results)
+            .then(|| Diagnostic::new(severity, "failed-job", Location::file_start(self.name.clone()), message))
     }
 
     /// Those recorded in `folder`, if it is a sweep's.

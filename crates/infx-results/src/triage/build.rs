@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::series::{Series, build};
@@ -58,7 +59,7 @@ pub(super) fn explain(series: &Series<'_>, split: &Split, focus: usize) -> Optio
     });
     let (experiment, span) = proven.next().filter(|_| proven.next().is_none())?;
     // Without a bound, runs that were slower before an improvement are not a fault.
-    let is_a_fault = span.good_before.is_some() || span.bad_runs.iter().any(|&at| series.runs[at].breaks_bound);
+    let is_a_fault = span.good_before.is_some() || series.any_breaks_bound(&span.bad_runs);
     let is_on_one_machine = shared_machine(series, split, &span.bad_runs, &experiment.good).is_some();
     let is_confirmed = span.bad_runs.len() > 1 || span.was_undone(series, split, &experiment, focus);
     (is_a_fault && is_confirmed && !is_on_one_machine && !span.also_did_well(series, split))
@@ -172,6 +173,26 @@ impl<'a> Span<'a> {
         series.runs[focus].breaks_bound && went_back && split.bad.iter().filter(|&&bad| !bad).count() > 1
     }
 
+    /// A mark comes before a pin, since a pinned job no longer tests what is new.
+    fn advice(&self, series: &Series<'_>) -> String {
+        let (bad, good) = (self.values[0], self.good_before.or(self.good_after));
+        let mut steps = Vec::new();
+        if series.any_breaks_bound(&self.bad_runs) {
+            steps.push(format!("Mark it known-failing, so that each new {} is still tested.", self.factor.noun()));
+        }
+        steps.push(match good {
+            Some(good) if self.factor == Factor::Image && are_a_day_apart(good, bad) => {
+                format!("Look at what {bad} changed.")
+            }
+            Some(good) => format!("Bisect from {good} to {bad}."),
+            None => format!("Bisect from a good {} to {bad}.", self.factor.noun()),
+        });
+        steps.extend(
+            good.filter(|_| self.factor == Factor::Image).map(|good| format!("If it cannot wait, pin {good}.")),
+        );
+        steps.join(" ")
+    }
+
     fn explain(self, series: &Series<'_>, experiment: &Experiment) -> Explanation {
         let (noun, held) = (self.factor.noun(), self.factor.other());
         let names = |runs: &[usize], factor: Factor| {
@@ -190,12 +211,9 @@ impl<'a> Span<'a> {
         let runs_since = series.runs.len() - 1 - self.bad_runs.last().copied().unwrap_or_default();
         let fixed_by = self.good_after.filter(|_| self.good_before.is_some() && runs_since > 0 || runs_since > 2);
         let (first_bad, last_good) = (self.values[0].to_owned(), self.good_before.map(str::to_owned));
-        let advice = match (fixed_by, self.good_before.or(self.good_after)) {
-            (Some(fix), _) => format!("Nothing: {noun} {fix} is good again."),
-            (None, Some(good)) if self.factor == Factor::Image => {
-                format!("Pin {good}, and look at what {first_bad} changed.")
-            }
-            (None, good) => format!("Bisect from {} to {first_bad}.", good.unwrap_or("a good commit")),
+        let advice = match fixed_by {
+            Some(fix) => format!("Nothing: {noun} {fix} is good again."),
+            None => self.advice(series),
         };
         let cause = if self.factor == Factor::Image {
             Cause::Image { first_bad, last_good }
@@ -226,6 +244,12 @@ fn in_order<'a>(factor: Factor, series: &Series<'a>) -> Vec<&'a str> {
         order.sort_by_cached_key(|tag| numbers_in(tag));
     }
     order
+}
+
+/// Whether no nightly image can lie between these two.
+pub(super) fn are_a_day_apart(earlier: &str, later: &str) -> bool {
+    let day = |tag| Date::strptime("%Y%m%d", date_in(tag)?.to_string()).ok();
+    day(earlier).zip(day(later)).is_some_and(|(earlier, later)| earlier.tomorrow().ok() == Some(later))
 }
 
 fn numbers_in(tag: &str) -> Vec<u64> {

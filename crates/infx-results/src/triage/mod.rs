@@ -19,6 +19,7 @@ mod bound;
 mod build;
 mod direct;
 mod machine;
+mod mark;
 mod render;
 mod series;
 mod split;
@@ -63,17 +64,17 @@ pub enum Cause {
     /// The same code does well on another image.
     #[non_exhaustive]
     Image {
-        /// The oldest of the bad images.
+        /// The oldest of the bad images that ran.
         first_bad: String,
-        /// The image before it.
+        /// The good one that ran before it. Others may lie between the two.
         last_good: Option<String>,
     },
     /// The same image does well with other code.
     #[non_exhaustive]
     Code {
-        /// The oldest of the bad commits.
+        /// The oldest of the bad commits that ran.
         first_bad: String,
-        /// The commit before it.
+        /// The good one that ran before it. Others may lie between the two.
         last_good: Option<String>,
     },
     /// Ordinary runs break the bound.
@@ -108,6 +109,9 @@ pub struct Diagnosis {
     /// For a machine that is still slow, the YAML to paste into its fleet profile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exclusion: Option<String>,
+    /// For an image or a commit that still breaks a bound, the YAML to paste into the thresholds file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_failing: Option<String>,
 }
 
 /// The verdicts on a history. It displays as a report for people.
@@ -205,7 +209,7 @@ fn diagnose_latest(series: &Series<'_>, splits: &[Split], relatives: &[&Record])
 impl Explanation {
     fn into_diagnosis(mut self, series: &Series<'_>, split: Option<&Split>) -> Diagnosis {
         let record = series.record(0);
-        let mut exclusion = None;
+        let (mut exclusion, mut known_failing) = (None, None);
         if let Some(split) = split {
             let good = series.select(|at, _| !split.bad[at]);
             let (typical, usual) = (series.median(&self.runs), series.median(&good));
@@ -223,6 +227,12 @@ impl Explanation {
                     format!("{} {} against {} on other machines", record.metric, number(typical), number(usual));
                 exclusion = Some(render::exclusion(machines, &reason));
             }
+            if let (Cause::Image { first_bad, .. } | Cause::Code { first_bad, .. }, false) = (&self.cause, self.is_over)
+            {
+                let reason =
+                    format!("{} is {} with {first_bad}, and was {}", record.metric, number(typical), number(usual));
+                known_failing = series.any_breaks_bound(&self.runs).then(|| mark::entry(record, &reason));
+            }
         }
         let side = if series.lower_is_better { "at most" } else { "at least" };
         self.evidence.extend(series.bound.map(|bound| format!("the bound is {side} {bound}")));
@@ -235,6 +245,7 @@ impl Explanation {
             evidence: self.evidence,
             advice: self.advice,
             exclusion,
+            known_failing,
         }
     }
 }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use infx_source::suggest::counted;
 use infx_source::yaml::quote;
 
+use super::build::are_a_day_apart;
 use super::{Cause, Diagnosis, Triage};
 use crate::point::words;
 use crate::text::{list, plain};
@@ -19,12 +20,20 @@ impl Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SlowMachine { machines } => write!(f, "slow machine: {}", list(machines)),
-            Self::Image { first_bad, .. } => write!(f, "image: the first bad one is {first_bad}"),
-            Self::Code { first_bad, .. } => write!(f, "code: the first bad commit is {first_bad}"),
+            Self::Image { first_bad, last_good: Some(good) } if are_a_day_apart(good, first_bad) => {
+                write!(f, "image: the first bad one is {first_bad}")
+            }
+            Self::Image { first_bad, last_good } => write!(f, "image: it broke {}", when(last_good, first_bad)),
+            Self::Code { first_bad, last_good } => write!(f, "code: it broke {}", when(last_good, first_bad)),
             Self::BoundTooTight { .. } => f.write_str("bound too tight"),
             Self::TooLittleEvidence => f.write_str("too little evidence"),
         }
     }
+}
+
+/// A history has only what ran, so the fault may have come with anything in between.
+fn when(good: &Option<String>, bad: &str) -> String {
+    good.as_ref().map_or_else(|| format!("at or before {bad}"), |good| format!("between {good} and {bad}"))
 }
 
 impl Diagnosis {
@@ -60,8 +69,12 @@ fn write_group(f: &mut fmt::Formatter<'_>, group: &[&Diagnosis]) -> fmt::Result 
         writeln!(f, "  - likewise in {}", plain(&list(others.iter().map(|other| other.series()))))?;
     }
     writeln!(f, "  To do: {}\n", plain(&first.advice))?;
-    if let Some(exclusion) = &first.exclusion {
-        exclusion.lines().try_for_each(|line| writeln!(f, "{}", plain(line)))?;
+    // Each series needs a mark of its own, under one key.
+    let marks = group.iter().filter_map(|diagnosis| diagnosis.known_failing.as_ref()).enumerate();
+    let marks = marks.flat_map(|(index, mark)| mark.lines().skip(index.min(1)));
+    let yaml = Vec::from_iter(first.exclusion.iter().flat_map(|exclusion| exclusion.lines()).chain(marks));
+    if !yaml.is_empty() {
+        yaml.iter().try_for_each(|line| writeln!(f, "{}", plain(line)))?;
         writeln!(f)?;
     }
     Ok(())

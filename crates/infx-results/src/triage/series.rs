@@ -93,6 +93,10 @@ impl<'a> Series<'a> {
         self.runs[at].record
     }
 
+    pub(super) fn any_breaks_bound(&self, runs: &[usize]) -> bool {
+        runs.iter().any(|&at| self.runs[at].breaks_bound)
+    }
+
     pub(super) fn median(&self, runs: &[usize]) -> f64 {
         stats::median(runs.iter().map(|&at| self.record(at).value)).unwrap_or_default()
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use infx_config::KnownFailing;
 use infx_launch::Cancel;
 use infx_matrix::Row;
 
@@ -20,6 +21,8 @@ pub struct Job {
     pub row: Row,
     /// None if it has not run, and two if the first fell far below the baseline.
     pub runs: Vec<Run>,
+    /// The known-failing mark on the whole job, if it has one. It may have expired.
+    pub mark: Option<KnownFailing>,
 }
 
 /// What a job's runs amount to.
@@ -40,10 +43,12 @@ pub enum Standing {
     Failed,
     /// The sweep stopped before it ended.
     NotRun,
+    /// It failed, or failed the gate, under a known-failing mark that still holds.
+    KnownFailing,
 }
 
 impl Standing {
-    /// Whether the job ran and passed its gate. A regression is no failure of the job.
+    /// Whether the job ran and passed its gate, or is known to fail. A regression is no failure of the job.
     pub fn is_success(self) -> bool {
         !matches!(self, Self::FailedGate | Self::Failed | Self::NotRun)
     }
@@ -59,6 +64,7 @@ impl fmt::Display for Standing {
             Self::FailedGate => "failed the gate",
             Self::Failed => "failed",
             Self::NotRun => "not run",
+            Self::KnownFailing => "known-failing",
         })
     }
 }
@@ -74,6 +80,7 @@ impl Job {
     pub fn standing(&self) -> Standing {
         match (self.counted(), self.runs.get(1)) {
             _ if !self.is_complete() => Standing::NotRun,
+            _ if self.has_failed() && self.mark.as_ref().is_some_and(KnownFailing::holds) => Standing::KnownFailing,
             (None, _) => Standing::Failed,
             (Some(run), _) if run.judgement.has_failures() => Standing::FailedGate,
             (Some(_), None) => Standing::Passed,
@@ -94,12 +101,20 @@ impl Job {
             (None, _) => None,
         };
         let gate = self.counted().and_then(Run::gate_failure);
-        self.runs.iter().filter_map(describe).chain(gate).collect::<Vec<_>>().join("; ")
+        let mark = self.mark.as_ref().filter(|_| self.is_complete()).map(|mark| match self.has_failed() {
+            true => mark.to_string(),
+            false => format!("it now passes, so remove its known-failing mark; {mark}"),
+        });
+        self.runs.iter().filter_map(describe).chain(gate).chain(mark).collect::<Vec<_>>().join("; ")
     }
 
     /// Whether it failed, and an eval score is all that its results lack.
     pub fn lacks_its_eval(&self) -> bool {
         self.standing() == Standing::Failed && self.runs.iter().any(|run| run.lacks_its_eval)
+    }
+
+    fn has_failed(&self) -> bool {
+        self.counted().is_none_or(|run| run.judgement.has_failures())
     }
 
     fn needs_rerun(&self) -> bool {
@@ -138,7 +153,9 @@ impl Sweep<'_> {
     }
 
     fn load_job(&self, index: usize, on_note: &mut dyn FnMut(&str)) -> Result<Job, Error> {
-        let mut job = Job { name: self.name(index), row: self.tasks[index].row.clone(), runs: Vec::new() };
+        let row = self.tasks[index].row.clone();
+        let mark = self.launcher.gate.thresholds.known_failing(&row);
+        let mut job = Job { name: self.name(index), row, runs: Vec::new(), mark };
         // Both are looked at, so that neither keeps an allocation.
         let first = self.launcher.finished(&self.launch(index, 0), &self.plans[index], on_note)?;
         let second = self.launcher.finished(&self.launch(index, 1), &self.plans[index], on_note)?;

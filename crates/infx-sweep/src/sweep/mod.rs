@@ -143,8 +143,9 @@ impl<'a> Sweep<'a> {
 
     /// These results against the baseline, if there is one. Only the points that the sweep plans can be lost.
     pub fn compare<'r>(&'r self, results: &'r Results) -> Option<Comparison<'r>> {
+        let is_owed = |row: &&_| !self.launcher.gate.thresholds.known_failing(row).is_some_and(|mark| mark.holds());
         let comparison = Comparison::new(self.launcher.baseline.as_ref()?, results, self.launcher.noise)
-            .only_planned(self.tasks.iter().map(|task| &task.row));
+            .only_planned(self.tasks.iter().map(|task| &task.row).filter(is_owed));
         Some(if self.order.allow_missing { comparison.allowing_missing() } else { comparison })
     }
 

@@ -49,8 +49,13 @@ impl Summary {
         let jobs = counts.map(|(standing, count)| format!("{} {standing}", counted(count, "job")));
         let regressions = self.regressions.iter().filter(|failure| failure.kind != FailureKind::FailedJob);
         let faults = Vec::from_iter(jobs.chain(regressions.map(ToString::to_string))).join(", ");
+        let known = self.counts().get(&Standing::KnownFailing).map(|&count| counted(count, "job"));
         match (self.passed(), self.has_baseline) {
             (false, _) => format!("failed: {faults}"),
+            (true, _) if let Some(known) = known => {
+                let faults = if faults.is_empty() { faults } else { format!(", and against the baseline: {faults}") };
+                format!("passed, but for {known} known to fail{faults}")
+            }
             (true, _) if !faults.is_empty() => format!("every job passed, but against the baseline: {faults}"),
             (true, true) => "passed: every job measured what was asked, and nothing is worse than the baseline".into(),
             (true, false) => "passed: every job measured what was asked".into(),
@@ -104,7 +109,8 @@ impl Summary {
 
 /// Those that ran come first: they are the cause of any that did not.
 fn failed_jobs(jobs: &[Job]) -> Vec<FailedJob> {
-    let mut failed = Vec::from_iter(jobs.iter().filter(|job| !job.standing().is_success()));
+    let is_known = |job: &Job| job.standing() == Standing::KnownFailing;
+    let mut failed = Vec::from_iter(jobs.iter().filter(|job| is_known(job) || !job.standing().is_success()));
     failed.sort_by_key(|job| job.standing() == Standing::NotRun);
     let reason = |job: &Job| match job.standing() {
         Standing::Failed => job.evidence(),
@@ -113,7 +119,7 @@ fn failed_jobs(jobs: &[Job]) -> Vec<FailedJob> {
     };
     let record = |job: &Job| {
         let mut failed = FailedJob::new(&job.name, reason(job));
-        failed.has_results = job.counted().is_some();
+        (failed.has_results, failed.is_known_failing) = (job.counted().is_some(), is_known(job));
         failed
     };
     failed.into_iter().map(record).collect()

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use indexmap::IndexMap;
+use infx_config::KnownFailing;
 use infx_source::yaml::{Document, Node};
 use infx_source::{Diagnostic, Findings, Location, Source};
 use schemars::JsonSchema;
@@ -35,8 +36,14 @@ struct Lengths {
 struct Arm {
     #[schemars(length(min = 1))]
     config_file: String,
-    #[schemars(length(min = 1))]
-    known_failing: Option<String>,
+    known_failing: Option<Mark>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a reason, or a `reason`, a `link` and an `until` such as 2027-01-31")]
+enum Mark {
+    Reason(#[schemars(length(min = 1))] String),
+    Whole(KnownFailing),
 }
 
 /// One job of a nightly. It serializes as an entry of the workflow's matrix, in which every value is a string.
@@ -63,8 +70,14 @@ pub struct Leg {
     pub osl: String,
     /// The recipe.
     pub config_file: String,
-    /// Why the leg is expected to fail, or empty.
+    /// Why the leg is expected to fail. It is empty if the leg has no mark, or that has expired.
     pub known_failing: String,
+    /// Where the fix is tracked, if the mark says.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub known_failing_link: String,
+    /// The mark's last day, if it has one.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub known_failing_until: String,
 }
 
 /// The legs of a `nightly-configs.yaml`, in its order.
@@ -89,6 +102,11 @@ fn leg(key: &str, experiment: &Experiment, lengths: &Lengths, arm: &Arm) -> Leg 
     };
     let Experiment { model_prefix, precision, .. } = experiment;
     let recipe = Path::new(&arm.config_file).file_stem().unwrap_or_default().to_string_lossy();
+    let mark = match &arm.known_failing {
+        Some(Mark::Whole(mark)) => mark.clone(),
+        Some(Mark::Reason(reason)) => KnownFailing::open_ended(reason),
+        None => KnownFailing::open_ended(""),
+    };
     Leg {
         name: format!("{model_prefix}-{precision}-{}{}-{recipe}", short(lengths.isl), short(lengths.osl)),
         exp_name: key.to_owned(),
@@ -100,7 +118,9 @@ fn leg(key: &str, experiment: &Experiment, lengths: &Lengths, arm: &Arm) -> Leg 
         isl: lengths.isl.to_string(),
         osl: lengths.osl.to_string(),
         config_file: arm.config_file.clone(),
-        known_failing: arm.known_failing.clone().unwrap_or_default(),
+        known_failing: if mark.holds() { mark.reason } else { String::new() },
+        known_failing_link: mark.link,
+        known_failing_until: mark.until.map(|day| day.to_string()).unwrap_or_default(),
     }
 }
 

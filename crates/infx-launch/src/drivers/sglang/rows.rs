@@ -29,6 +29,10 @@ struct Entry {
     isl: Length,
     osl: Length,
     config_file: String,
+    #[serde(default)]
+    known_failing: String,
+    known_failing_link: Option<String>,
+    known_failing_until: Option<jiff::civil::Date>,
 }
 
 #[derive(Deserialize)]
@@ -78,7 +82,7 @@ fn row(leg: &Entry, files: &dyn Files, request: &ImageRequest) -> Result<Row, Er
     ];
     let mut prefill = worker(Role::Prefill);
     prefill["additional-settings"] = settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    let row = json!({
+    let mut row = json!({
         "image": request.choose_in(&layers)?.image,
         "model": leg.model,
         "model-prefix": leg.model_prefix,
@@ -95,6 +99,12 @@ fn row(leg: &Entry, files: &dyn Files, request: &ImageRequest) -> Result<Row, Er
         "prefill": prefill,
         "decode": worker(Role::Decode),
     });
+    if !leg.known_failing.is_empty() {
+        row["known-failing"] = match leg.known_failing_link.as_ref().zip(leg.known_failing_until) {
+            Some((link, until)) => json!({"reason": leg.known_failing, "link": link, "until": until}),
+            None => json!(leg.known_failing),
+        };
+    }
     let invalid = |error: serde_json::Error| Diagnostic::error("invalid-value", layers.locate(&[]), error.to_string());
     Ok(serde_json::from_value(row).map_err(|error| Findings::from(invalid(error)))?)
 }
