@@ -23,7 +23,7 @@ Examples:
 
 /// Turn a benchmark's or a replay's output into a result per GPU, with power
 #[derive(clap::Args)]
-#[command(after_help = HELP)]
+#[command(after_help = HELP, mut_arg("hw", |flag| flag.alias("hardware")))]
 pub(crate) struct Args {
     /// The load generator's files. With these, only --hw, --tp, --isl and --osl are needed
     #[arg(conflicts_with_all = ["all", "agentic"])]
