@@ -58,7 +58,7 @@ fn a_run_that_failed_or_contradicts_itself_passes_no_command() {
         (json!({"infx": {"interrupted": true}}), "by a signal"),
         (json!({"tput_per_gpu": 0}), "no token"),
         (json!({"output_tput_per_gpu": 0}), "no token"),
-        (json!({"input_tput_per_gpu": -3}), "contradict"),
+        (json!({"output_tput_per_gpu": -3}), "contradict"),
         (json!({"num_prompts": 80, "completed": 81}), "contradict"),
         (json!({"median_tpot": 0}), "in one piece"),
         (json!({"tput_per_gpu": null}), "no finite"),

@@ -63,7 +63,7 @@ pub enum Reason {
     TokenCountMismatch,
     /// Replies came in one piece, so the times of their tokens mean nothing.
     Buffered,
-    /// More requests completed than were sent, a figure is negative, or output exceeds the total.
+    /// More requests completed than were sent, or a figure is negative.
     ImpossibleCounts,
     /// A share of right answers is below 0 or above 1.
     ImpossibleScore,

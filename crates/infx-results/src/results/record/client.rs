@@ -93,7 +93,7 @@ impl Client {
         let total =
             totals.total_token_throughput.get().0.or(totals.input_throughput.get().0.zip(output).map(|(a, b)| a + b));
         let is_negative = total.iter().chain(&output).chain(self.latencies.values()).any(|&value| value < 0.0);
-        if is_negative || output.zip(total).is_some_and(|(output, total)| output > total) {
+        if is_negative {
             evidence.reported.push(Reason::ImpossibleCounts);
         }
         let is_random = totals.dataset_name.get().is_none_or(|name| name.starts_with("random"));

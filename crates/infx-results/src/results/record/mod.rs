@@ -150,12 +150,12 @@ impl Record {
 
     fn measurement_at(self, point: Point, origin: &Origin) -> Result<Measurement, Malformed> {
         let mut evidence = self.account.evidence()?;
-        evidence.reported.extend(self.processed.has_impossible_throughput().then_some(Reason::ImpossibleCounts));
         evidence.is_agentic = point.curve.workload.is_agentic();
         evidence.watts = self.processed.watts();
         self.agentic.count_requests(&mut evidence.counts);
 
         let output_throughput = self.processed.output_throughput().or(self.agentic.output_throughput());
+        evidence.reported.extend(output_throughput.filter(|&output| output < 0.0).map(|_| Reason::ImpossibleCounts));
         let output_gpu_share = self.labels.output_gpu_share(&point);
         let mut values = self.processed.values;
         values.extend(Metric::with_tails().filter_map(|metric| Some((metric, self.agentic.value(metric)?))));

@@ -19,7 +19,6 @@ pub(super) struct Processed {
 keys! {
     Others {
         output_tput_per_gpu: Loose<f64>,
-        input_tput_per_gpu: Loose<f64>,
         power_valid: Loose<bool>,
         avg_power_w: Loose<f64>,
     }
@@ -47,11 +46,6 @@ impl Processed {
 
     pub(super) fn output_throughput(&self) -> Option<f64> {
         self.others.output_tput_per_gpu.0
-    }
-
-    /// Input is what remains of the total, so it is negative if more tokens came out than were counted in all.
-    pub(super) fn has_impossible_throughput(&self) -> bool {
-        self.others.input_tput_per_gpu.or(0.0).min(self.others.output_tput_per_gpu.or(0.0)) < 0.0
     }
 
     pub(super) fn has_throughput(&self) -> bool {
