@@ -133,7 +133,7 @@ mod tests {
     fn a_second_holds_its_start_and_not_its_end() {
         let found = qps(&ending_at(&[1, SECOND, SECOND + 1, 2 * SECOND + 1])).unwrap();
         assert_eq!((found.samples, found.per_second.mean, found.per_second.std), (Some(2), Some(1.5), Some(0.5)));
-        let short = qps(&ending_at(&[1, SECOND / 2 + 1])).unwrap().per_second;
+        let short = qps(&ending_at(&[SECOND, SECOND * 3 / 2])).unwrap().per_second;
         assert_eq!(short, Distribution { mean: Some(4.0), ..Distribution::default() });
         assert!(qps(&ending_at(&[7, 7])).is_none() && qps(&ending_at(&[1, u64::MAX])).is_none());
     }
