@@ -43,7 +43,7 @@ fn replay(args @ ReplayArgs { server, results, .. }: &ReplayArgs) -> anyhow::Res
     let artifacts = Artifacts::create(&results.output_artifact_dir)?;
     let description = corpus.describe();
     output::status(format_args!(
-        "Read {} sessions with {} calls in {:.1?}; {} dropped as too long",
+        "Read {} session(s) with {} call(s) in {:.1?}; {} dropped as too long",
         description.sessions,
         description.calls,
         started.elapsed(),

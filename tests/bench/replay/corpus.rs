@@ -25,7 +25,7 @@ fn a_dry_run_describes_what_is_kept_and_names_what_is_dropped() {
     folder.write("traces/._0.json", [0, 5, 22, 7]).write("traces/README.md", "Traces.");
     dry_run(&folder, "--input-file traces --max-context-length 6403 --num-dataset-entries 1")
         .exits(0)
-        .prints("1 sessions, 5 calls, 2 streams, 1 subagents\nIdeal cache hit rate: 45.8%")
+        .prints("Sessions: 1, calls: 5, streams: 2, subagents: 1\nIdeal cache hit rate: 45.8%")
         .prints("long needs 6404 tokens")
         .prints("Not read: 1 trace(s)");
     let all = dry_run(&folder, "--input-file traces --max-context-length 6404 --format json").exits(0).json();
@@ -37,6 +37,8 @@ fn a_dry_run_describes_what_is_kept_and_names_what_is_dropped() {
 
     folder.write("saved.jsonl", format!("\u{feff}{}", three_traces().map(|trace| format!("{trace}\r\n\r\n")).concat()));
     assert_eq!(dry_run(&folder, "--input-file saved.jsonl --format json").exits(0).json(), all);
+    folder.write("frame.jsonl", folder.read("saved.jsonl").replace("[1,2,", "[1.0,2.0,").replace(":64,", ":64.0,"));
+    assert_eq!(dry_run(&folder, "--input-file frame.jsonl --format json").exits(0).json(), all);
 }
 
 #[test]
@@ -88,7 +90,7 @@ fn a_public_corpus_is_downloaded_once_and_named_in_the_summary() {
         Ran::of(command.args(["replay", "--url", &server.url, "--public-dataset"]).args(flags.split_whitespace()))
     };
     let name = "semianalysis_cc_traces_weka_062126_256k";
-    run(&format!("{name} --dry-run")).exits(0).prints("5 calls");
+    run(&format!("{name} --dry-run")).exits(0).prints("calls: 5");
     assert!(
         folder
             .path("cache/datasets--semianalysisai--cc-traces-weka-062126-256k/snapshots/abc123/traces.jsonl")

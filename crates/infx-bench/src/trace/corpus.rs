@@ -191,7 +191,7 @@ impl<'a> Text<'a> {
         };
         let bytes = bytes.ok_or_else(|| malformed(0, 1, "the trace is larger than the limit of 1 GiB"))?;
         serde_json::from_slice(without_mark(&bytes).trim_ascii_end()).map_err(|error| {
-            let message = error.to_string();
+            let message = error.to_string().replace("expected f64", "expected a number");
             let reason = match message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason) {
                 _ if bytes.starts_with(b"version https://git-lfs") => "this is a Git LFS pointer; run `git lfs pull`",
                 _ if bytes.iter().take(4).any(|&byte| byte == 0) => "this is not UTF-8 text; save it as UTF-8",

@@ -98,7 +98,7 @@ impl Corpus {
 impl fmt::Display for Description {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { sessions, streams, subagents, calls, .. } = self;
-        writeln!(out, "{sessions} sessions, {calls} calls, {streams} streams, {subagents} subagents")?;
+        writeln!(out, "Sessions: {sessions}, calls: {calls}, streams: {streams}, subagents: {subagents}")?;
         if let Some(rate) = self.ideal_cache_hit_rate {
             writeln!(out, "Ideal cache hit rate: {:.1}%", 100.0 * rate)?;
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use serde::de::{Deserialize, Deserializer, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Unexpected, Visitor};
 
 /// Consecutive ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,5 +109,13 @@ impl Visitor<'_> for Id {
 
     fn visit_i64<E>(self, id: i64) -> Result<Self, E> {
         Ok(Self(id.cast_unsigned()))
+    }
+
+    /// Data frames write 7 as `7.0`. Beyond 2^53, different ids would have become one.
+    fn visit_f64<E: Error>(self, id: f64) -> Result<Self, E> {
+        if id.fract() != 0.0 || id.abs() >= (1_u64 << f64::MANTISSA_DIGITS) as f64 {
+            return Err(E::invalid_value(Unexpected::Float(id), &self));
+        }
+        self.visit_i64(id as i64)
     }
 }

@@ -20,8 +20,9 @@ const UNIT_TOKENS: usize = 64;
 /// The pool has twice the tokens of the longest prompt, within these bounds, so that prompts seldom repeat themselves.
 const FEWEST_UNITS: usize = 1 << 11;
 const MOST_UNITS: usize = 1 << 15;
-/// With a token for each byte, a unit that lacks one token can only end on a space.
-const TRIES_FOR_A_VISIBLE_END: usize = 16;
+/// Pieces that do not fit in what is left of a unit are skipped. After so many, one is cut: with a token for each
+/// byte, no piece is a single token.
+const MOST_SKIPS: usize = 64;
 /// A piece is tokenized after this, since some tokenizers treat the start of a text differently.
 const ANCHOR: &str = "a";
 
@@ -44,7 +45,7 @@ impl Pool {
         let units = (2 * longest_prompt / UNIT_TOKENS).next_power_of_two().clamp(FEWEST_UNITS, MOST_UNITS);
         let (mut pieces, anchor_tokens) = (Pieces::new(), tokenizer.count(ANCHOR)?);
         let mut known = vec![None; pieces.count()];
-        let (mut json, mut offsets, mut tries) = (Vec::new(), vec![0], 0);
+        let (mut json, mut offsets, mut skips) = (Vec::new(), vec![0], 0);
         while offsets.len() <= units * UNIT_TOKENS {
             let id = pieces.next();
             let piece = match &mut known[id.index()] {
@@ -52,16 +53,14 @@ impl Pool {
                 unknown => unknown.insert(Tokenized::new(tokenizer, anchor_tokens, &pieces.text(id))?),
             };
             let room = UNIT_TOKENS - (offsets.len() - 1) % UNIT_TOKENS;
-            let ends = &piece.ends[..room.min(piece.ends.len())];
-            let kept = &piece.json[..ends[ends.len() - 1]];
-            let ends_visibly = !matches!(kept, [] | [.., b' '] | [.., b'\\', b'n' | b't']);
-            if ends_visibly || tries == TRIES_FOR_A_VISIBLE_END {
-                offsets.extend(ends.iter().map(|end| (json.len() + end) as u32));
-                json.extend_from_slice(kept);
-                tries = 0;
-            } else {
-                tries += 1;
+            if piece.ends.len() > room && skips < MOST_SKIPS {
+                skips += 1;
+                continue;
             }
+            let ends = &piece.ends[..room.min(piece.ends.len())];
+            offsets.extend(ends.iter().map(|end| (json.len() + end) as u32));
+            json.extend_from_slice(&piece.json[..ends[ends.len() - 1]]);
+            skips = 0;
         }
         Ok(Self { json: Arc::new(json), offsets, seed })
     }
