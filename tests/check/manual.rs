@@ -74,7 +74,8 @@ fn reported_rules() -> BTreeMap<String, String> {
     for (path, code) in &sources {
         // Whatever has a parameter `rule` is called with a rule's name, as `Diagnostic`'s constructors are.
         let folder: String = path.split_inclusive('/').take(2).collect();
-        let near = || sources.iter().filter(|(other, _)| other.starts_with(&folder) || other.ends_with("source/src/json.rs"));
+        let near =
+            || sources.iter().filter(|(other, _)| other.starts_with(&folder) || other.ends_with("source/src/json.rs"));
         let mut takers = BTreeSet::from_iter(near().flat_map(|(_, code)| rule_takers(code, "fn ", "(")));
         takers.extend(["Diagnostic::error", "Diagnostic::warning", "Diagnostic::note"].map(|name| (name, 0)));
         takers.extend(rule_takers(code, "let ", " = |").into_iter().chain([("Diagnostic::new", 1), ("Breach", 0)]));
@@ -88,12 +89,16 @@ fn reported_rules() -> BTreeMap<String, String> {
             if argument.starts_with('"') || argument.starts_with("if ") {
                 names.extend(literals(argument));
             } else if name.starts_with(char::is_uppercase) {
-                // A constant of this file, or else of one nearby.
+                // A constant of the module that it names, of this file, or of one nearby.
                 let starts = ["&str", "&'static str"].map(|it| format!("const {name}: {it} = "));
                 let starts = starts.into_iter().chain([format!(" {name} = ")]).collect::<Vec<_>>();
-                let mut files = [code].into_iter().chain(near().map(|(_, code)| code));
-                let value = files.find_map(|code| starts.iter().find_map(|start| code.split_once(start)));
-                names.extend(value.and_then(|(_, rest)| literals(rest.split([';', ',']).next()?).next()));
+                let module = argument.split_once("::").map(|(module, _)| format!("/{module}.rs"));
+                let named = near().filter(|(other, _)| module.as_ref().is_some_and(|it| other.ends_with(it)));
+                let mut files = named.map(|(_, code)| code).chain([code]).chain(near().map(|(_, code)| code));
+                let file =
+                    files.find(|code| starts.iter().any(|start| code.contains(start))).map_or("", String::as_str);
+                let values = starts.iter().flat_map(|start| file.split(start).skip(1)).collect::<Vec<_>>();
+                names.extend(values.into_iter().filter_map(|rest| literals(rest.split([';', ',']).next()?).next()));
             }
         }
         let values = |start| code.split(start).skip(1).map(|rest| rest.split("; ").next().unwrap());

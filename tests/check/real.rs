@@ -25,7 +25,18 @@ fn the_reference_revision_has_its_known_faults_and_no_other_error() {
         "error recipe-missing nvidia-master.yaml:7180",
         "error script-missing nvidia-master.yaml:7199",
     ];
-    assert_eq!(starting("error"), errors);
+    let miscounted = [
+        "error gpu-mismatch agg-gb200-dep16-throughput-agentic.yaml:88",
+        "error gpu-mismatch agg-gb200-dep16-throughput-vllm-simple-offload-agentic.yaml:90",
+        "error gpu-mismatch 1p3d-dep4-tp4-c24-agentic.yaml:92",
+    ];
+    let offloading = starting("error offload-mode");
+    assert_eq!(starting("error gpu-mismatch"), miscounted);
+    assert_eq!(offloading.len(), 13);
+    assert_eq!(offloading.iter().filter(|it| it.contains("-kvoffload.yaml")).count(), 6);
+    let mut others = starting("error");
+    others.retain(|it| !miscounted.contains(&it.as_str()) && !offloading.contains(it));
+    assert_eq!(others, errors);
     assert_eq!(starting("warning duplicate-point"), ["warning duplicate-point amd-master.yaml:857"]);
     assert_eq!(starting("warning unknown-runner").len(), 8);
 }

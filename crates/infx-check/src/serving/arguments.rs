@@ -196,7 +196,10 @@ impl<'a> Arguments<'a> {
             let locate = |node: Node<'_>| json.locate(node.location().span()).unwrap_or_else(|| place.clone());
             self.add_tree(name, root, &locate, is_from_file);
         } else {
-            self.entries.push(Entry { name, value: None, is_from_file });
+            // Its fields are unknown, but it is given.
+            self.entries.push(Entry { name: name.clone(), value: None, is_from_file });
+            let value = Some(Fact::stated(String::new(), place.clone())).filter(|_| !json.as_str().is_empty());
+            self.entries.push(Entry { name, value, is_from_file });
         }
     }
 

@@ -13,8 +13,13 @@ pub(super) const ENGINE: Engine = Engine {
     read,
 };
 
-const OFFLOAD_SWITCHES: [&str; 4] =
-    ["enable-hierarchical-cache", "enable-lmcache", "enable-flexkv", "disaggregation-decode-enable-offload-kvcache"];
+const OFFLOAD_SWITCHES: [&str; 5] = [
+    "enable-hierarchical-cache",
+    "enable-hisparse",
+    "enable-lmcache",
+    "enable-flexkv",
+    "disaggregation-decode-enable-offload-kvcache",
+];
 
 fn read(arguments: &Arguments<'_>) -> Server {
     let tp = arguments.size(&["tensor-parallel-size", "tp-size", "tp"]);

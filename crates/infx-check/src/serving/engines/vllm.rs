@@ -72,6 +72,6 @@ pub(super) fn connectors(arguments: &Arguments<'_>) -> Known<Option<String>> {
         Some(connector.with(name))
     };
     let listed = arguments.all_below("kv-transfer-config", "kv-connector").chain(arguments.all_below("", "connector"));
-    let config = arguments.or(arguments.get(&["kv-transfer-config"]), None, |_| Some(None));
+    let config = arguments.or(arguments.get(&["kv-transfer-config.kv-connector"]), None, |_| Some(None));
     any_of(listed.map(judge).chain([config]))
 }

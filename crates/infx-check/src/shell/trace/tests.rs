@@ -57,8 +57,8 @@ const CONDITIONS: &[&str] = &[
     "[[ $A == x* ]]",
     "[ -z \"$B\" ]",
     "(( TP == 8 ))",
-    "[ -d / ]",
-    "[ -f / ]",
+    "[ -d /dev ]",
+    "[ -f /dev ]",
     "! [ \"$A\" = 1 ]",
     "[[ -n $A && $B != x || $TP -eq 8 ]]",
     "test -n \"$A\"",
@@ -81,7 +81,7 @@ fn statement() -> impl Strategy<Value = String> {
 
 #[test]
 fn a_word_that_is_called_known_is_what_bash_passes() {
-    const START: &str = "A=x; B=; L=(l)\nf() { local A=$1; B=$A; }\ng() { [ -d / ] && return; A=$1; }\n";
+    const START: &str = "A=x; B=; L=(l)\nf() { local A=$1; B=$A; }\ng() { [ -d /dev ] && return; A=$1; }\n";
     let (mut runner, mut settled) = (TestRunner::deterministic(), 0);
     for _ in 0..300 {
         let statements = proptest::collection::vec(statement(), 1..4).new_tree(&mut runner).unwrap().current();
