@@ -9,6 +9,7 @@ mod run_args;
 mod save;
 mod session;
 mod sim;
+mod sweep;
 mod values;
 
 use std::process::ExitCode;
@@ -29,6 +30,7 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Sweep(Box<sweep::SweepArgs>),
     Run(Box<run_args::RunArgs>),
     Replay(Box<replay_args::ReplayArgs>),
     Sim(Box<sim::SimArgs>),
@@ -36,6 +38,7 @@ enum Command {
 
 fn main() -> ExitCode {
     infx_tools::run(|cli: Cli| match cli.command {
+        Command::Sweep(args) => Ok(sweep::run(*args)),
         Command::Run(args) => Ok(run::run(&args)),
         Command::Replay(args) => Ok(replay::run(&args)),
         Command::Sim(args) => sim::run(*args),

@@ -67,7 +67,7 @@ impl<'a> Display<'a> {
             .request_rate
             .is_finite()
             .then(|| format!(", {} a second with burstiness {}", load.request_rate, load.burstiness));
-        let cap = load.max_concurrency.filter(|&cap| cap > 0).map(|cap| format!(", at most {cap} at once"));
+        let cap = self.args.max_concurrency.filter(|&cap| cap > 0).map(|cap| format!(", at most {cap} at once"));
         rate.into_iter().chain(cap).collect()
     }
 }
@@ -103,15 +103,16 @@ pub(crate) fn summarise_doubts(simulated: bool, errors: &[ErrorGroup], warnings:
     if simulated {
         output::note("the server is simulated: these numbers measure no model");
     }
-    for group in errors.iter().take(SHOWN_ERRORS) {
-        let message = group.failure.to_string();
-        let message = &message[..message.floor_char_boundary(SHOWN_ERROR_BYTES)];
-        output::warning(format_args!("{} request(s) failed: {message}", group.count));
-    }
+    errors.iter().take(SHOWN_ERRORS).map(failures).for_each(output::warning);
     if let Some(more @ 1..) = errors.len().checked_sub(SHOWN_ERRORS) {
         output::warning(format_args!("and {more} more kinds of failure, listed in the result file"));
     }
     warnings.iter().for_each(|warning| output::warning(&warning.message));
+}
+
+pub(crate) fn failures(group: &ErrorGroup) -> String {
+    let message = group.failure.to_string();
+    format!("{} request(s) failed: {}", group.count, &message[..message.floor_char_boundary(SHOWN_ERROR_BYTES)])
 }
 
 fn describe(server: &Observations) -> String {

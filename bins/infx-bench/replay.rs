@@ -13,7 +13,7 @@ use crate::session::{self, Signal};
 use crate::{progress, run};
 
 pub(crate) fn run(args: &ReplayArgs) -> Outcome {
-    let outcome = if args.corpus.dry_run { describe(&args.corpus) } else { replay(args) };
+    let outcome = if args.dry_run { describe(args) } else { replay(args) };
     outcome.unwrap_or_else(|error| {
         session::report_error(&error);
         let is_finding = matches!(error.downcast_ref(), Some(CorpusError::Malformed { .. }))
@@ -22,8 +22,8 @@ pub(crate) fn run(args: &ReplayArgs) -> Outcome {
     })
 }
 
-fn describe(args: &CorpusArgs) -> anyhow::Result<Outcome> {
-    let corpus = corpus(args)?;
+fn describe(args: &ReplayArgs) -> anyhow::Result<Outcome> {
+    let corpus = corpus(&args.corpus)?;
     match args.format {
         Format::Human => output::print(corpus.describe())?,
         Format::Json => output::print_line(serde_json::to_string_pretty(&corpus.describe())?)?,
@@ -68,7 +68,7 @@ fn replay(args @ ReplayArgs { server, results, .. }: &ReplayArgs) -> anyhow::Res
     Ok(if report.passed() { Outcome::Passed } else { signal.failure() })
 }
 
-fn corpus(args: &CorpusArgs) -> Result<Corpus, CorpusError> {
+pub(crate) fn corpus(args: &CorpusArgs) -> Result<Corpus, CorpusError> {
     let mut selection = Selection::default();
     (selection.max_context_length, selection.max_traces) = (args.max_context_length, args.num_dataset_entries);
     match (&args.public_dataset, &args.input_file) {

@@ -25,6 +25,12 @@ use crate::values::{number_in, positive_seconds, seconds};
 pub(crate) struct ReplayArgs {
     #[command(flatten)]
     pub corpus: CorpusArgs,
+    /// Describe the corpus, and send nothing
+    #[arg(long, help_heading = "Corpus")]
+    pub dry_run: bool,
+    /// How to print the description
+    #[arg(long, value_enum, default_value_t = Format::Human, requires = "dry_run", help_heading = "Corpus")]
+    pub format: Format,
     #[command(flatten)]
     pub server: ServerArgs,
     #[command(flatten)]
@@ -50,12 +56,12 @@ pub(crate) struct CorpusArgs {
     /// Keep only the first so many of the other traces
     #[arg(long, value_name = "N")]
     pub num_dataset_entries: Option<NonZeroUsize>,
-    /// Describe the corpus, and send nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// How to print the description
-    #[arg(long, value_enum, default_value_t = Format::Human, requires = "dry_run")]
-    pub format: Format,
+}
+
+impl CorpusArgs {
+    pub(crate) fn is_given(&self) -> bool {
+        self.input_file.is_some() || self.public_dataset.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -13,7 +13,7 @@ use infx_bench::workload::{Framing, RandomWorkload};
 use infx_tools::{Outcome, output};
 
 use crate::progress::{self, Display};
-use crate::run_args::{RunArgs, Server};
+use crate::run_args::{Load, Prompts, RunArgs, Server};
 use crate::save::Files;
 use crate::session::{self, Signal};
 use crate::values::number_in;
@@ -26,8 +26,17 @@ pub(crate) fn run(args: &RunArgs) -> Outcome {
     })
 }
 
-fn try_run(args: &RunArgs) -> anyhow::Result<Outcome> {
-    let (workload, benchmark, metrics) = (workload(args)?, benchmark(args)?, metrics(&args.results.percentile_metrics));
+fn try_run(args @ RunArgs { server, prompts, load, results, .. }: &RunArgs) -> anyhow::Result<Outcome> {
+    let (workload, mut options) = (workload(prompts, load)?, options(load, args.max_concurrency));
+    ensure!(
+        !workload.endless || load.request_rate.is_finite() || options.max_concurrency.is_some(),
+        "--duration needs --max-concurrency, --request-rate or --num-prompts, or it would send without limit"
+    );
+    options.keep_text = results.save_result && results.save_detailed;
+    let mut benchmark = benchmark(server, prompts, load, options)?;
+    benchmark.percentiles = percentiles(&results.metric_percentiles)?;
+    benchmark.goodput = goodput(&results.goodput)?;
+    let metrics = metrics(&results.percentile_metrics);
     let files = Files::check(args, &metrics)?;
     let tokenizer = load_tokenizer(args.prompts.tokenizer.as_ref().unwrap_or(&args.server.model))?;
     if !tokenizer.is_fast() {
@@ -53,7 +62,7 @@ pub(crate) fn load_tokenizer(name: &str) -> Result<Tokenizer, TokenizerError> {
     Tokenizer::load(name, &session::hub())
 }
 
-fn workload(RunArgs { prompts, load, .. }: &RunArgs) -> anyhow::Result<RandomWorkload> {
+pub(crate) fn workload(prompts: &Prompts, load: &Load) -> anyhow::Result<RandomWorkload> {
     let mut workload = RandomWorkload::default();
     workload.num_prompts = prompts.num_prompts.unwrap_or(workload.num_prompts);
     workload.endless = prompts.num_prompts.is_none() && load.duration.is_some();
@@ -72,23 +81,25 @@ fn workload(RunArgs { prompts, load, .. }: &RunArgs) -> anyhow::Result<RandomWor
     workload.burstiness = load.burstiness;
     workload.lora_modules.clone_from(&prompts.lora_modules);
     workload.validate()?;
-    ensure!(
-        !workload.endless || load.request_rate.is_finite() || load.max_concurrency.is_some_and(|cap| cap > 0),
-        "--duration needs --max-concurrency, --request-rate or --num-prompts, or it would send without limit"
-    );
     Ok(workload)
 }
 
-fn benchmark(RunArgs { server, prompts, load, results, .. }: &RunArgs) -> anyhow::Result<Benchmark> {
+pub(crate) fn options(load: &Load, max_concurrency: Option<usize>) -> Options {
     let mut options = Options::default();
-    options.max_concurrency = load.max_concurrency.and_then(NonZeroUsize::new);
+    options.max_concurrency = max_concurrency.and_then(NonZeroUsize::new);
     options.connections = if load.connection_per_request { ConnectionMode::PerRequest } else { ConnectionMode::Reused };
     options.threads = load.threads;
     options.idle_timeout = load.idle_timeout;
-    options.keep_text = results.save_result && results.save_detailed;
+    options
+}
 
-    let model = server.served_model_name.as_ref().filter(|name| !name.is_empty()).unwrap_or(&server.model);
-    let mut benchmark = Benchmark::new(endpoint(server)?, model, options)?;
+pub(crate) fn benchmark(
+    server: &Server,
+    prompts: &Prompts,
+    load: &Load,
+    options: Options,
+) -> anyhow::Result<Benchmark> {
+    let mut benchmark = Benchmark::new(endpoint(server)?, server.name_in_requests(), options)?;
     benchmark.body.best_of = prompts.best_of;
     benchmark.body.logprobs = prompts.logprobs;
     benchmark.body.ignore_eos = prompts.ignore_eos;
@@ -98,22 +109,23 @@ fn benchmark(RunArgs { server, prompts, load, results, .. }: &RunArgs) -> anyhow
     benchmark.wait_ready = server.wait_ready;
     benchmark.server_pid = server.server_pid;
     benchmark.metrics_interval = server.server_metrics_interval;
-    benchmark.percentiles = percentiles(&results.metric_percentiles)?;
-    benchmark.goodput = goodput(&results.goodput)?;
     Ok(benchmark)
 }
 
-fn endpoint(server: &Server) -> anyhow::Result<Endpoint> {
+pub(crate) fn endpoint(server: &Server) -> anyhow::Result<Endpoint> {
     let (api, usual_path) = match server.backend.as_str() {
         "openai-chat" => (Api::Chat, "/v1/chat/completions"),
         _ => (Api::Completions, "/v1/completions"),
     };
-    let base_url = match (&server.base_url, server.host.parse::<std::net::Ipv6Addr>()) {
+    session::endpoint(&base_url(server), server.endpoint.as_deref().unwrap_or(usual_path), api)
+}
+
+pub(crate) fn base_url(server: &Server) -> String {
+    match (&server.base_url, server.host.parse::<std::net::Ipv6Addr>()) {
         (Some(url), _) => url.clone(),
         (None, Ok(address)) => format!("http://[{address}]:{}", server.port),
         (None, Err(_)) => format!("http://{}:{}", server.host, server.port),
-    };
-    session::endpoint(&base_url, server.endpoint.as_deref().unwrap_or(usual_path), api)
+    }
 }
 
 fn metrics(list: &str) -> Vec<Metric> {

@@ -37,6 +37,9 @@ pub(crate) struct RunArgs {
     #[command(flatten)]
     #[serde(flatten)]
     pub prompts: Prompts,
+    /// The most requests in flight [default: no limit]
+    #[arg(long, value_name = "N", value_parser = one_concurrency, help_heading = "Load")]
+    pub max_concurrency: Option<usize>,
     #[command(flatten)]
     #[serde(flatten)]
     pub load: Load,
@@ -87,6 +90,12 @@ pub(crate) struct Server {
     /// Call /start_profile and /stop_profile around the measurement
     #[arg(long)]
     pub profile: bool,
+}
+
+impl Server {
+    pub(crate) fn name_in_requests(&self) -> &str {
+        self.served_model_name.as_ref().filter(|name| !name.is_empty()).unwrap_or(&self.model)
+    }
 }
 
 #[derive(Debug, Args, Serialize)]
@@ -149,9 +158,6 @@ pub(crate) struct Prompts {
 #[derive(Debug, Args, Serialize)]
 #[command(next_help_heading = "Load")]
 pub(crate) struct Load {
-    /// The most requests in flight [default: no limit]
-    #[arg(long, value_name = "N")]
-    pub max_concurrency: Option<usize>,
     /// Mean requests per second; inf sends each as soon as the cap allows
     #[arg(long, value_name = "X", default_value_t = f64::INFINITY)]
     pub request_rate: f64,
@@ -236,12 +242,21 @@ struct WithoutEffect {
     hf_output_len: Option<i64>,
 }
 
+fn one_concurrency(text: &str) -> Result<usize, String> {
+    if text.contains(',') {
+        return Err(
+            "a run has one concurrency; `infx-bench sweep` takes this list, and the same workload flags".to_owned()
+        );
+    }
+    text.parse().map_err(|error: std::num::ParseIntError| error.to_string())
+}
+
 fn or_default_prompts<S: serde::Serializer>(count: &Option<usize>, serializer: S) -> Result<S::Ok, S::Error> {
     count.unwrap_or(RandomWorkload::default().num_prompts).serialize(serializer)
 }
 
 /// vLLM's argument parser takes an underscore for any hyphen in a flag's name, and scripts rely on it.
-fn with_underscores(arg: Arg) -> Arg {
+pub(crate) fn with_underscores(arg: Arg) -> Arg {
     let long = arg.get_long().unwrap_or_default().to_owned();
     let mut words = long.split('-');
     let mut spellings = Vec::from_iter(words.next().map(str::to_owned));

@@ -9,7 +9,7 @@ use infx_source::write_atomically;
 use infx_tools::output;
 use rustix::fs::Access;
 
-use crate::run_args::RunArgs;
+use crate::run_args::{Load, Prompts, RunArgs, Server};
 
 pub(crate) struct Files<'a> {
     args: &'a RunArgs,
@@ -20,16 +20,9 @@ impl<'a> Files<'a> {
     /// Finds now what would otherwise lose a run at its end.
     pub(crate) fn check(args: &'a RunArgs, metrics: &[Metric]) -> anyhow::Result<Self> {
         let RunArgs { server, prompts, load, results, .. } = args;
-        let mut labels = Labels::default();
-        labels.date = date();
-        labels.backend.clone_from(&server.backend);
-        labels.model_id.clone_from(&server.model);
-        labels.tokenizer_id.clone_from(prompts.tokenizer.as_ref().unwrap_or(&server.model));
-        labels.best_of = prompts.best_of;
+        let mut labels = labels(server, prompts, load);
         labels.metadata = results.metadata.iter().map(|item| metadata(item)).collect::<Result<_, _>>()?;
-        labels.request_rate = load.request_rate;
-        labels.burstiness = load.burstiness;
-        labels.max_concurrency = load.max_concurrency;
+        labels.max_concurrency = args.max_concurrency;
         labels.metrics = metrics.to_vec();
         labels.detailed = results.save_detailed;
 
@@ -78,6 +71,18 @@ impl<'a> Files<'a> {
         }
         Ok(())
     }
+}
+
+pub(crate) fn labels(server: &Server, prompts: &Prompts, load: &Load) -> Labels {
+    let mut labels = Labels::default();
+    labels.date = date();
+    labels.backend.clone_from(&server.backend);
+    labels.model_id.clone_from(&server.model);
+    labels.tokenizer_id.clone_from(prompts.tokenizer.as_ref().unwrap_or(&server.model));
+    labels.best_of = prompts.best_of;
+    labels.request_rate = load.request_rate;
+    labels.burstiness = load.burstiness;
+    labels
 }
 
 fn date() -> String {

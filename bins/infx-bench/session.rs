@@ -1,4 +1,4 @@
-//! What `run` and `replay` take from their process: the environment and signals. And their errors.
+//! What `run`, `replay` and `sweep` take from their process: the environment and signals. And their errors.
 
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -19,7 +19,10 @@ pub(crate) fn hub() -> Hub {
 }
 
 pub(crate) fn endpoint(base_url: &str, path: &str, api: Api) -> anyhow::Result<Endpoint> {
-    let endpoint = Endpoint::new(base_url, path, api)?;
+    // OpenAI's clients take a base URL that ends in /v1, so that is what people have at hand.
+    let root = base_url.trim_end_matches('/');
+    let root = root.strip_suffix("/v1").filter(|rest| !rest.ends_with('/')).unwrap_or(root);
+    let endpoint = Endpoint::new(if path.starts_with("/v1/") { root } else { base_url }, path, api)?;
     match std::env::var("OPENAI_API_KEY") {
         Ok(key) => endpoint.with_api_key(&key).context("cannot use OPENAI_API_KEY"),
         Err(_) => Ok(endpoint),

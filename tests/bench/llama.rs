@@ -52,6 +52,26 @@ fn completions_count_the_servers_tokens() {
 
 #[test]
 #[ignore = "needs a llama.cpp server"]
+fn a_sweep_finds_the_highest_concurrency_that_meets_a_target() {
+    let folder = crate::Sandbox::empty();
+    let sweep = |flags: &str| {
+        let (tokenizer, pid) = (setting("INFX_LLAMA_TOKENIZER"), setting("INFX_LLAMA_PID"));
+        let common =
+            format!("--tokenizer {tokenizer} --wait-ready 300 --server-pid {pid} --ignore-eos --num-prompts 1");
+        crate::sweep::sweep(&folder, &setting("INFX_LLAMA_URL"), &format!("{common} {flags}")).exits(0);
+        crate::sweep::summary(&folder)
+    };
+    // The target comes from this machine's own speed. Many requests on four slots wait far longer than one does.
+    let limit = 3.0 * number(&sweep("--conc 1")["best"]["p99_ttft_ms"]);
+    let summary = sweep(&format!("--slo p99_ttft={limit}ms --ceiling 256"));
+    assert_eq!((summary["model"].as_str(), summary["simulated"].as_bool()), (Some("smol"), Some(false)));
+    let (best, points) = (&summary["best"], summary["points"].as_array().unwrap());
+    let next = points.iter().find(|point| number(&point["conc"]) == number(&best["conc"]) + 1.0).unwrap();
+    assert!(number(&best["p99_ttft_ms"]) <= limit && number(&next["p99_ttft_ms"]) > limit, "{summary}");
+}
+
+#[test]
+#[ignore = "needs a llama.cpp server"]
 fn chat_counts_the_servers_tokens() {
     let run = run_and_count("--backend openai-chat --endpoint /v1/chat/completions");
     // The server wraps each prompt in the chat template, which is as long as we make it.

@@ -22,6 +22,7 @@ mod requests;
 mod results;
 mod scripted;
 mod sim;
+mod sweep;
 mod watching;
 
 use std::io::{BufRead, BufReader};

@@ -10,6 +10,7 @@
 //! | [`transport`] | Sending requests and timing their tokens |
 //! | [`stats`] | Throughput, latencies and percentiles |
 //! | [`report`] | The table, the result file and the per-request records |
+//! | [`sweep`] | The search for the most load that a server can take |
 //! | [`sim`] | A server that runs no model and keeps a known schedule |
 //!
 //! ```
@@ -47,6 +48,7 @@ pub mod report;
 mod server;
 pub mod sim;
 pub mod stats;
+pub mod sweep;
 pub mod tokenizer;
 pub mod trace;
 pub mod transport;

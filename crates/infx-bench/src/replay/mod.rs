@@ -23,6 +23,7 @@
 
 mod artifacts;
 mod driver;
+mod figures;
 mod identity;
 mod metrics;
 mod random;

@@ -1,0 +1,97 @@
+//! `infx-bench sweep`: joins the search and the client of `infx-bench` to the judgement and the report of
+//! `infx-results`, which do not know each other.
+
+mod args;
+mod folder;
+mod runner;
+mod summary;
+mod table;
+
+use anyhow::{Context, ensure};
+use infx_bench::sweep::{Limit, ModelError, ServedModel};
+use infx_bench::tokenizer::{BUILTIN, Tokenizer};
+use infx_source::suggest::counted;
+use infx_tools::{Outcome, output};
+
+pub(crate) use self::args::SweepArgs;
+use self::folder::Folder;
+use self::runner::Runner;
+use crate::run;
+use crate::session::{self, Signal};
+
+pub(crate) fn run(args: SweepArgs) -> Outcome {
+    sweep(args).unwrap_or_else(|error| {
+        session::report_error(&error);
+        Outcome::Code(2)
+    })
+}
+
+fn sweep(mut args: SweepArgs) -> anyhow::Result<Outcome> {
+    ensure!(
+        args.load.request_rate == f64::INFINITY,
+        "a sweep sets the load by its concurrency; for --request-rate, use `infx-bench run`"
+    );
+    let tokenizer = identify(&mut args)?;
+    let (search, runner) = (args.search(), Runner::new(&args, tokenizer)?);
+    let (mut folder, mut trials) = Folder::open(&args, &runner)?;
+    if !trials.is_empty() {
+        output::status(format_args!("Resuming with {} from before", counted(trials.len(), "run")));
+    }
+
+    let (control, signal) = Signal::watch()?;
+    let ended = search.run(&mut trials, |conc, earlier| {
+        let run = folder.begin(conc, earlier)?;
+        let trial = runner.measure(&run, &control)?;
+        folder.keep(run);
+        output::status(table::progress(&trial, &search.targets));
+        anyhow::Ok(trial)
+    });
+
+    // The files come first: they are what a closed terminal must not lose.
+    let saved = folder.finish(&trials);
+    table::show(&folder.summary(&trials), &search, &trials)?;
+    saved?;
+    if let Some(out) = &args.out {
+        let advice = if ended.is_err() { "; the same command resumes the sweep" } else { "" };
+        output::status(format_args!("Wrote {}{advice}", out.display()));
+    }
+    if let (Err(error), Some(_)) = (&ended, control.stopped()) {
+        output::status(format_args!("FAIL: {error}"));
+        return Ok(signal.failure());
+    }
+    let conclusion = ended?;
+    // To a search, a point that fails is an answer. A point that was asked for is owed.
+    let is_short = conclusion.limit == Limit::Listed && conclusion.points.iter().any(|point| point.failure.is_some());
+    Ok(Outcome::failed_if(conclusion.best.is_none() || is_short))
+}
+
+/// Fills in the model and the tokenizer's name, and loads that tokenizer.
+fn identify(SweepArgs { server, prompts, .. }: &mut SweepArgs) -> anyhow::Result<Tokenizer> {
+    let mut likely = server.model.clone();
+    if server.model.is_empty() {
+        if server.wait_ready.is_some() {
+            output::status("Waiting for the server to be ready");
+        }
+        let found = ServedModel::find(run::endpoint(server)?, server.wait_ready, server.server_pid);
+        let model = found.map_err(|error| match error {
+            ModelError::NotOne(_) => anyhow::anyhow!("{error}; name one with --model"),
+            _ => anyhow::anyhow!("{error}; check --base-url and OPENAI_API_KEY, or name the model with --model"),
+        })?;
+        output::status(format_args!("The server has {}", model.name.escape_debug()));
+        (server.model, likely) = (model.name, model.tokenizer);
+    }
+    if let Some(name) = &prompts.tokenizer {
+        return run::load_tokenizer(name).context("cannot use --tokenizer");
+    }
+    // Servers often go by an alias, and that should not stand between a newcomer and a first answer.
+    let tokenizer = run::load_tokenizer(&likely).unwrap_or_else(|error| {
+        output::warning(format_args!(
+            "{error}. Prompts are made with the built-in tokenizer, so the server will count other lengths; \
+             name the model's own with --tokenizer"
+        ));
+        likely = BUILTIN.to_owned();
+        Tokenizer::builtin()
+    });
+    prompts.tokenizer = Some(likely);
+    Ok(tokenizer)
+}
