@@ -70,6 +70,9 @@ pub(crate) struct SimArgs {
     /// Mean tokens in each event after the first; above 1 it is speculation
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = tokens_per_event, help_heading = "Schedule")]
     tokens_per_event: f64,
+    /// The role behind a prefill/decode router; a prefill worker stops after the first token
+    #[arg(long, value_name = "ROLE", value_parser = ["prefill", "decode"], help_heading = "Schedule")]
+    disaggregation_mode: Option<String>,
     /// Answer 503 for this long after starting
     #[arg(long, value_name = "MS", default_value = "0", value_parser = milliseconds, help_heading = "Schedule")]
     startup_ms: Duration,
@@ -126,6 +129,7 @@ impl SimArgs {
         settings.step_per_request = self.step_ms_per_request;
         settings.max_running = self.max_running;
         settings.tokens_per_event = self.tokens_per_event;
+        settings.prefill_only = self.disaggregation_mode.as_deref() == Some("prefill");
         settings.startup = self.startup_ms;
         settings.faults.clone_from(&self.faults);
         settings.exit_after = self.exit_after;

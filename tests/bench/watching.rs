@@ -1,10 +1,12 @@
 //! Checking the server: its health, its process and its metrics.
 
 use std::io::Write;
+use std::process::Command;
 
 use rustix::process::Signal;
 
 use crate::scripted::{Scripted, good_response, refusing_port, response};
+use crate::support::{Ran, checkout};
 use crate::{Run, Sim, number, patiently, signal, wait_until};
 
 #[test]
@@ -54,13 +56,54 @@ fn a_loading_server_is_waited_for() {
 }
 
 #[test]
-fn a_server_without_health_is_ready_when_it_lists_models() {
-    let server = Scripted::start(|request, _, stream| match request.path() {
-        "/health" => stream.write_all(response("404 Not Found", "").as_bytes()),
-        _ => stream.write_all(good_response().as_bytes()),
+fn the_client_and_the_launcher_agree_on_what_is_ready() {
+    const SOME: (&str, &str) = ("200 OK", r#"{"object": "list", "data": [{"id": "unknown"}]}"#);
+    const NONE: (&str, &str) = ("200 OK", r#"{"object": "list", "data": []}"#);
+    let [fine, missing, busy, locked] = ["200 OK", "404 No", "503 No", "401 No"].map(|status| (status, ""));
+    let cases = [
+        ("an engine", [missing, fine, SOME], true),
+        ("a loading engine", [missing, busy, SOME], false),
+        ("an engine with a key", [locked, fine, locked], true),
+        ("a router", [fine, fine, SOME], true),
+        ("a router without workers", [busy, fine, SOME], false),
+        ("Dynamo without a model", [missing, fine, NONE], false),
+        ("a gateway", [missing, missing, SOME], true),
+        ("some other server", [missing, missing, missing], false),
+    ];
+    let routes = ["/readiness", "/health", "/v1/models"];
+    for (name, answers, is_ready) in cases {
+        let server = Scripted::start(move |request, _, stream| {
+            let answer = routes.iter().position(|route| *route == request.path()).map(|at| answers[at]);
+            stream.write_all(answer.map_or_else(good_response, |(status, body)| response(status, body)).as_bytes())
+        });
+        let run = Run::against(&server.url, if is_ready { "--wait-ready" } else { "--wait-ready 0.1" }).finish();
+        assert_eq!((run.passed(), !server.posted().is_empty()), (is_ready, is_ready), "{name}");
+        let mut script = Command::new("bash");
+        script.arg(checkout("crates/infx-launch/src/plan/scripts/wait-ready.sh")).arg("0");
+        let ran = Ran::of(script.args(routes.map(|route| format!("{}{route}", server.url))));
+        assert_eq!(ran.code, Some(if is_ready { 0 } else { 75 }), "{name}: {ran:?}");
+    }
+}
+
+#[test]
+fn a_routers_metrics_are_found_and_a_run_says_when_there_are_none() {
+    let router = Scripted::start(|request, _, stream| {
+        let reply = match request.path() {
+            "/metrics" => response("404 Not Found", ""),
+            "/engine_metrics" => response("200 OK", "# TYPE\nsglang_spec_accept_length{worker_addr=\"a\"} 3\n"),
+            _ => good_response(),
+        };
+        stream.write_all(reply.as_bytes())
     });
-    Run::against(&server.url, "--wait-ready 60").finish().exits(0);
-    assert_eq!(server.requests()[1].path(), "/v1/models");
+    assert!(!Run::against(&router.url, "").finish().exits(0).says("acceptance length 3.00").warns("no-metrics"));
+    let silent = Scripted::good();
+    assert!(Run::against(&silent.url, "").finish().exits(0).warns("no-metrics"));
+    assert!(!Run::against(&silent.url, "--server-metrics-interval 0").finish().exits(0).warns("no-metrics"));
+}
+
+#[test]
+fn a_prefill_worker_stops_after_the_first_token() {
+    assert_eq!(Sim::start("--disaggregation-mode prefill").run("").numbers("output_tokens"), [1.0; 4]);
 }
 
 #[test]

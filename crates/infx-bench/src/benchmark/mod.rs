@@ -9,7 +9,7 @@ use self::encoder::{Encoder, Rest};
 use crate::net::{Clock, limits};
 use crate::protocol::BodyTemplate;
 use crate::report::{Asked, Report, Run, Warning};
-use crate::server::{self, Sampler};
+use crate::server::{self, NO_METRICS, Sampler};
 use crate::stats::Goodput;
 use crate::tokenizer::Tokenizer;
 use crate::transport::{
@@ -200,6 +200,8 @@ impl Benchmark {
             (Measurement::empty(Clock::start()), None, None)
         } else {
             let sampler = Sampler::start(&dialer, control, self.metrics_interval);
+            let is_silent = sampler.is_none() && !self.metrics_interval.is_zero() && control.stopped().is_none();
+            warnings.extend(Warning::all([("no-metrics", is_silent.then(|| NO_METRICS.to_owned()))]));
             let measure = || {
                 warnings.extend(self.tell_profiler("/start_profile", &encoder, control));
                 progress(Progress::Measuring(total));

@@ -158,6 +158,8 @@ struct Stream {
     kept: Vec<u8>,
     /// When an event with a finish reason and no text came. It may hold an invisible last token.
     closed_at: Option<Duration>,
+    /// Whether that event had a text, though an empty one. A bare `"delta": {}` has none.
+    closed_with_text: bool,
     /// Usage beside several tokens is a running count, and does not show that the stream ended.
     usages_beside_tokens: u32,
     usage_alone: bool,
@@ -236,6 +238,7 @@ impl Stream {
             (Some(reason), _) => {
                 self.reply.finish_reason = Some(reason.to_owned());
                 self.closed_at = (!visible).then_some(at);
+                self.closed_with_text = choice.texts().next().is_some();
                 visible
             }
             (None, _) if visible => true,
@@ -292,7 +295,7 @@ impl Stream {
         let unaccounted = self.reply.output_tokens.map(|tokens| tokens as usize > events);
         match self.api {
             Api::Completions => unaccounted.unwrap_or(true),
-            Api::Chat => events == 0 && unaccounted == Some(true),
+            Api::Chat => (events == 0 || self.closed_with_text) && unaccounted == Some(true),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Request bodies, byte for byte as InferenceX's client writes them.
+//! Request bodies, as InferenceX's client writes them.
 
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ pub struct BodyTemplate {
     api: Api,
     /// The model's name on the wire.
     pub model: String,
-    /// Sent to the completions API only.
+    /// Sent to the completions API only, and not if it is 1: SGLang's gateway refuses the key beside a stream.
     pub best_of: u32,
     /// Sent to the completions API only.
     pub logprobs: Option<u32>,
@@ -48,6 +48,7 @@ impl BodyTemplate {
 
     fn fields<'a>(&'a self, prompt: &'a str, max_tokens: usize, adapter: Option<&'a str>) -> Body<'a> {
         let Self { best_of, logprobs, ignore_eos, .. } = *self;
+        let best_of = Some(best_of).filter(|&count| count != 1);
         let prompt = match self.api {
             Api::Completions => Prompt::Completions { prompt, temperature: 0.0, best_of, max_tokens, logprobs },
             Api::Chat => Prompt::Chat {
@@ -75,8 +76,19 @@ struct Body<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Prompt<'a> {
-    Completions { prompt: &'a str, temperature: f64, best_of: u32, max_tokens: usize, logprobs: Option<u32> },
-    Chat { messages: [Message<'a>; 1], temperature: f64, max_completion_tokens: usize },
+    Completions {
+        prompt: &'a str,
+        temperature: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        best_of: Option<u32>,
+        max_tokens: usize,
+        logprobs: Option<u32>,
+    },
+    Chat {
+        messages: [Message<'a>; 1],
+        temperature: f64,
+        max_completion_tokens: usize,
+    },
 }
 
 #[derive(Serialize)]

@@ -236,9 +236,11 @@ impl Run<'_> {
         })
     }
 
-    /// Many servers have no metrics of their own, so only those that were asked for are missed.
+    /// A front end need have no metrics of its own, so long as its workers' were named.
     fn silent_endpoints(&self) -> Option<String> {
-        let silent = self.measured.scraped.iter().filter(|scraped| scraped.was_named && !scraped.has_answered());
+        let all = &self.measured.scraped;
+        let has_none = !all.iter().any(Scraped::has_answered);
+        let silent = all.iter().filter(|scraped| has_none || (scraped.was_named && !scraped.has_answered()));
         let urls: Vec<_> = silent.map(|scraped| scraped.url.as_str()).collect();
         (!urls.is_empty()).then(|| format!("no metrics came from {}", urls.join(", ")))
     }

@@ -12,7 +12,7 @@ const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
-/// Polls until the server is healthy. If it cannot be, stops `control` and says why.
+/// Polls until the server is ready. If it cannot be, stops `control` and says why.
 pub(crate) fn wait_until_ready(dialer: &Dialer, timeout: Duration, pid: Option<u32>, control: &Control) {
     let started = Instant::now();
     let has_ended = || {
@@ -31,13 +31,38 @@ pub(crate) fn wait_until_ready(dialer: &Dialer, timeout: Duration, pid: Option<u
     }
 }
 
-/// Gateways have no `/health`, but every OpenAI-compatible server lists its models.
-fn check(dialer: &Dialer, patience: Duration, give_up: impl Fn() -> bool) -> Result<(), FetchError> {
-    let get = |route| dialer.fetch(&dialer.endpoint.beside_api(route), None, patience, &give_up).map(drop);
-    match get("/health") {
-        Err(FetchError::Status { status: 404, .. }) => get("/v1/models"),
-        answer => answer,
+#[derive(Debug, thiserror::Error)]
+enum NotReady {
+    #[error(transparent)]
+    Answer(#[from] FetchError),
+    #[error("/v1/models lists no model")]
+    NoModel,
+}
+
+/// Whether the server can serve now. The launcher's `wait-ready.sh` applies the same rule.
+///
+/// No route tells by itself: `/health` passes on a router without workers and on Dynamo without a model, and gateways
+/// have only `/v1/models`. The names in that list are not compared, since a router may call any model `unknown`.
+fn check(dialer: &Dialer, patience: Duration, give_up: impl Fn() -> bool) -> Result<(), NotReady> {
+    let get = |route| dialer.fetch(&dialer.endpoint.beside_api(route), None, patience, &give_up);
+    let mut has_passed = false;
+    for route in ["/readiness", "/health"] {
+        match get(route) {
+            Ok(_) => has_passed = true,
+            Err(FetchError::Status { status: ..500, .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
+    match get("/v1/models") {
+        Ok(list) if lists_nothing(&list) => Err(NotReady::NoModel),
+        Err(FetchError::Status { status: ..500, .. }) if has_passed => Ok(()),
+        answer => Ok(answer.map(drop)?),
+    }
+}
+
+fn lists_nothing(list: &[u8]) -> bool {
+    serde_json::from_slice::<serde_json::Value>(list)
+        .is_ok_and(|list| list["data"].as_array().is_some_and(Vec::is_empty))
 }
 
 pub(crate) fn stop_if_exited(pid: Option<u32>, control: &Control) {

@@ -9,4 +9,4 @@ pub(crate) use health::{stop_if_exited, wait_until_ready};
 pub use observations::{Level, Observations};
 pub(crate) use reading::CacheUse;
 pub use reading::{Engine, Reading};
-pub(crate) use sampler::{Sampler, scrape};
+pub(crate) use sampler::{NO_METRICS, Sampler, scrape};

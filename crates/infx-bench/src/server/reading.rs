@@ -1,4 +1,4 @@
-//! The few figures that matter in one scrape of vLLM, SGLang or llama.cpp.
+//! The few figures that matter in one scrape of vLLM, SGLang, llama.cpp or Dynamo's front end.
 
 use std::collections::BTreeMap;
 
@@ -19,10 +19,17 @@ pub enum Engine {
     /// llama.cpp.
     #[serde(rename = "llama.cpp")]
     LlamaCpp,
+    /// Dynamo's front end, which knows nothing of its workers' caches or speculation.
+    #[serde(rename = "dynamo")]
+    Dynamo,
 }
 
-const PREFIXES: [(&str, Engine); 3] =
-    [("vllm", Engine::Vllm), ("sglang", Engine::Sglang), ("llamacpp", Engine::LlamaCpp)];
+const PREFIXES: [(&str, Engine); 4] = [
+    ("vllm", Engine::Vllm),
+    ("sglang", Engine::Sglang),
+    ("llamacpp", Engine::LlamaCpp),
+    ("dynamo_frontend", Engine::Dynamo),
+];
 
 /// One scrape, summed over the server's replicas. A figure that the server does not give is `None`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,13 +66,16 @@ impl Reading {
     pub fn parse(text: &str) -> Option<Self> {
         let mut engine = None;
         let [mut running, mut queued, mut drafts, mut accepted, mut length] = <[Replicas<'_>; 5]>::default();
-        let [mut cached, mut prompt] = <[Replicas<'_>; 2]>::default();
+        let [mut cached, mut prompt, mut in_flight] = <[Replicas<'_>; 3]>::default();
         for sample in prometheus::samples(text).filter(|sample| sample.value.is_finite()) {
             let Some((found, name)) = split_engine(sample.name) else { continue };
             engine = Some(found);
             match name {
                 "num_requests_running" | "num_running_reqs" | "requests_processing" => running.add(sample),
-                "num_requests_waiting" | "num_queue_reqs" | "requests_deferred" => queued.add(sample),
+                "num_requests_waiting" | "num_queue_reqs" | "requests_deferred" | "queued_requests" => {
+                    queued.add(sample)
+                }
+                "inflight_requests" => in_flight.add(sample),
                 "spec_decode_num_drafts_total" => drafts.add(sample),
                 "spec_decode_num_accepted_tokens_total" => accepted.add(sample),
                 // The gauge is 0 while nothing is speculated.
@@ -78,7 +88,7 @@ impl Reading {
         }
         Some(Self {
             engine: engine?,
-            running: running.sum(),
+            running: running.sum().or_else(|| Some((in_flight.sum()? - queued.sum().unwrap_or(0.0)).max(0.0))),
             queued: queued.sum(),
             drafts: drafts.sum(),
             accepted_tokens: accepted.sum(),
@@ -94,7 +104,7 @@ impl Reading {
         let (cached, prompt) = (growth(|reading| reading.cached_tokens), growth(|reading| reading.prompt_tokens));
         (prompt > 0.0).then(|| match self.engine {
             Engine::LlamaCpp => CacheUse::ComputedTokens(prompt),
-            Engine::Vllm | Engine::Sglang => CacheUse::HitRate(cached / prompt),
+            Engine::Vllm | Engine::Sglang | Engine::Dynamo => CacheUse::HitRate(cached / prompt),
         })
     }
 }

@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 use super::{CacheUse, Observations, Reading};
 use crate::transport::{Control, Dialer, FetchError};
 
+pub(crate) const NO_METRICS: &str =
+    "the server gave no known metrics at /metrics or /engine_metrics, so its queue and its speculation were not seen";
+const ROUTERS_PAGE: &str = "/engine_metrics";
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// The pause doubles from this to the caller's interval, so that a short run has samples too.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -64,18 +67,31 @@ impl<'a> Sampler<'a> {
     }
 }
 
-/// The text at `target`. SGLang redirects `/metrics` to `/metrics/`, and `target` then becomes that.
+/// The text at `target`, which becomes the place where the metrics were found.
+///
+/// SGLang redirects `/metrics` to `/metrics/`. Its routers have no such page, and merge their workers' in another.
 pub(crate) fn scrape(
     dialer: &Dialer,
     target: &mut String,
     timeout: Duration,
     give_up: impl Fn() -> bool,
 ) -> Option<String> {
-    match dialer.fetch(target, None, timeout, &give_up) {
-        Err(FetchError::Status { status: 300..400, .. }) if target.ends_with("/metrics") => {
-            target.push('/');
-            scrape(dialer, target, timeout, give_up)
+    let get = |target: &str| dialer.fetch(target, None, timeout, &give_up);
+    let body = match (get(target), target.strip_suffix("/metrics")) {
+        (Err(FetchError::Status { status: status @ (300..400 | 404), .. }), Some(base)) => {
+            let other = [base, if status == 404 { ROUTERS_PAGE } else { "/metrics/" }].concat();
+            let body = get(&other).ok()?;
+            *target = other;
+            body
         }
-        body => Some(String::from_utf8_lossy(&body.ok()?).into_owned()),
-    }
+        (body, _) => body.ok()?,
+    };
+    let text = String::from_utf8_lossy(&body).into_owned();
+    Some(if target.ends_with(ROUTERS_PAGE) { with_colons(text) } else { text })
+}
+
+/// sglang-router writes `vllm_…` for `vllm:…`, and whatever reads a replay's export knows the engines' own names.
+fn with_colons(text: String) -> String {
+    let starts = ["\nvllm", "\nsglang", "# TYPE vllm", "# TYPE sglang"];
+    starts.iter().fold(text, |text, start| text.replace(&format!("{start}_"), &format!("{start}:")))
 }

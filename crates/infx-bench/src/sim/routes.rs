@@ -33,6 +33,7 @@ pub(super) fn route(request: &Request, engine: &Engine, tokenizer: &Arc<Tokenize
         return Action::Respond(Response::error("401 Unauthorized", "the API key is missing or wrong"));
     }
     match params(api, &request.body, tokenizer) {
+        Ok(params) if settings.prefill_only => Action::Generate(Params { tokens: 1, ..params }),
         Ok(params) => Action::Generate(params),
         Err(reason) => Action::Respond(Response::error("400 Bad Request", &reason)),
     }

@@ -31,6 +31,8 @@ pub struct Settings {
     pub max_running: Option<NonZeroUsize>,
     /// The mean number of tokens in each event after the first. Above 1, it is speculation.
     pub tokens_per_event: f64,
+    /// Whether it is the prefill worker of a disaggregated server, which stops after the first token.
+    pub prefill_only: bool,
     /// How long it answers 503 after starting, as if loading a model.
     pub startup: Duration,
     /// The bearer token that requests for tokens must carry.
@@ -54,6 +56,7 @@ impl Default for Settings {
             step_per_request: Duration::ZERO,
             max_running: None,
             tokens_per_event: 1.0,
+            prefill_only: false,
             startup: Duration::ZERO,
             api_key: None,
             faults: Vec::new(),

@@ -95,7 +95,7 @@ fn the_servers_error_outranks_the_clients_reason_to_abort() {
 fn role_finish_and_usage_events_of_a_chat_set_no_time() {
     let word = delta(r#"{"content":"a"}"#);
     for role in [r#"{"role":"assistant"}"#, r#"{"role":"assistant","content":""}"#, r#"{"content":null}"#, "{}"] {
-        for finish in ["{}", r#"{"content":""}"#, r#"{"content":null}"#] {
+        for finish in ["{}", r#"{"content":null}"#] {
             let finish = format!(r#"{{"choices":[{{"delta":{finish},"finish_reason":"stop"}}]}}"#);
             let usage = r#"{"choices":[{"delta":{"content":""}}],"usage":{"completion_tokens":9}}"#;
             let reply = events(Chat, &[&delta(role), &word, &word, &finish, usage, DONE]);
@@ -103,6 +103,16 @@ fn role_finish_and_usage_events_of_a_chat_set_no_time() {
         }
     }
     assert!(failure(&events(Chat, &[&delta(r#"{"role":"assistant"}"#), DONE])).contains("no tokens"));
+}
+
+#[test]
+fn a_chats_empty_last_text_is_a_token_if_the_server_counted_one_more() {
+    let (word, last) =
+        (delta(r#"{"content":"a"}"#), r#"{"choices":[{"delta":{"content":""},"finish_reason":"stop"}]}"#);
+    for (count, times) in [(2, &[10, 20][..]), (3, &[10, 20, 30])] {
+        let usage = format!(r#"{{"choices":[],"usage":{{"completion_tokens":{count}}}}}"#);
+        assert_eq!(token_times(&events(Chat, &[&word, &word, last, &usage, DONE])), times);
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn a_completions_body_has_its_fields_in_order() {
     let mut template = BodyTemplate::new(Api::Completions, "m");
     assert_eq!(
         body(&template, "hi", None),
-        r#"{"model": "m", "prompt": "hi", "temperature": 0.0, "best_of": 1, "max_tokens": 5, "logprobs": null, "stream": true, "stream_options": {"include_usage": true}}"#
+        r#"{"model": "m", "prompt": "hi", "temperature": 0.0, "max_tokens": 5, "logprobs": null, "stream": true, "stream_options": {"include_usage": true}}"#
     );
     (template.best_of, template.logprobs, template.ignore_eos) = (2, Some(3), true);
     assert_eq!(
