@@ -11,7 +11,7 @@ use infx_tools::{Outcome, output};
 /// Say which image an SGLang nightly recipe runs, and why
 ///
 /// A person's choice (IMAGE_OVERRIDE with IMAGE_INPUT_EXPLICIT=1) comes first, then the recipe's image if
-/// `runtime.pin_image` is true, then IMAGE_OVERRIDE, then the recipe's image. A pin that holds turns the checkout
+/// `runtime.pin_image` is true, then IMAGE_OVERRIDE, then IMAGE, then the recipe's image. A pin that holds turns the checkout
 /// runtime off, whatever SGLANG_USE_CHECKOUT_RUNTIME says.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\

@@ -49,6 +49,35 @@ fn a_wide_recipe_places_and_tunes_each_role() {
 }
 
 #[test]
+fn the_plan_stream_is_left_out_of_speculation() {
+    let launcher = on_sglangs_fleet("2p1d-wide-mtp");
+    let value = || command(&launcher.plan(&[]), "prefill0")["env"]["SGLANG_ENABLE_OVERLAP_PLAN_STREAM"].clone();
+    assert!(value().is_null());
+    launcher.sandbox.edit("repo/recipes/2p1d-wide-mtp.yaml", "enabled: true", "enabled: false");
+    assert_eq!(value(), "1");
+}
+
+#[test]
+fn the_newest_launchers_inputs_are_taken_or_warned_of() {
+    let launcher = on_sglangs_fleet("1p1d").with("IMAGE", "new:2").with("HF_CACHE", "/nvme/hub");
+    let keys = "  kv_transfer_backend: mooncake\n  mc_disable_hip: 1\n  disable_radix_cache: false";
+    launcher.sandbox.edit(RECIPE, "  image: example/engine:v0.9.1-20260301", keys);
+    launcher.sandbox.edit(RECIPE, "bench:", "mtp: {enabled: true, draft_model: example/Draft}\nbench:");
+    let plan = launcher.plan(&[]);
+    let server = line(&plan, "prefill0");
+    let model = "--model-path /nvme/hub/models--example--Otter-70B/snapshots/{model_revision} ";
+    assert_has(&server, &[" new:2 ", "=/nvme/hub:/nvme/hub:ro", model, "models--example--Draft/snapshots/"]);
+    assert!(!server.contains("--disable-radix-cache"));
+    let env = &command(&plan, "decode0")["env"];
+    assert!(env["MC_GID_INDEX"] == "1" && env["MC_DISABLE_HIP"] == "1", "{env}");
+
+    let launcher = launcher.with("IMAGE_OVERRIDE", "newer:3").with("MODEL_PATH", "/m");
+    launcher.sandbox.edit(RECIPE, "mooncake", "mori").edit(RECIPE, "mtp: {enabled: true", "mtp: {enabled: false");
+    let ran = launcher.launch(&["plan"]).exits(0).says("IMAGE is new:2, and IMAGE_OVERRIDE replaces it");
+    ran.says("HF_CACHE is not used").says("`runtime.mc_disable_hip` has no effect");
+}
+
+#[test]
 fn a_recipe_without_a_model_gets_the_profiles() {
     let plan = on_sglangs_fleet("1p1d").plan(&[]);
     assert_has(&line(&plan, "decode0"), &["--tool-call-parser deepseekv4"]);

@@ -64,7 +64,7 @@ fn two_nodes_pass_the_gate_and_sweep() {
 
     let mut calls = calls(&launcher);
     calls[..2].sort();
-    let (server, sweep) = ("sglang.launch_server", "n1 sglang.bench_serving");
+    let (server, sweep) = ("sglang.launch_server", "n1 sglang.benchmark.serving");
     let clients = ["n1 sglang_router.launch_router", "n1 sglang.test.few_shot_gsm8k", sweep, sweep].map(String::from);
     assert_eq!(calls, [&[format!("n1 {server}"), format!("n2 {server}")], &clients[..]].concat());
     assert_has(&launcher.read("calls"), &["--prefill http://127.0.0.1:21000 23000 --decode http://127.0.0.1:22001"]);
@@ -82,6 +82,36 @@ fn two_nodes_pass_the_gate_and_sweep() {
 }
 
 #[test]
+#[ignore = "needs the Slurm lab and sglang-router"]
+fn a_leg_runs_through_the_real_router_from_a_hub_cache() {
+    let launcher = bare("1p1d").with("SIM_ROUTER", "python-sglang-router");
+    let model = "hub/models--example--Otter-70B";
+    launcher.sandbox.write(&format!("{model}/refs/main"), "abc1");
+    let cache = launcher.sandbox.path("hub").display().to_string();
+    let launcher = launcher.with("HF_CACHE", cache);
+    launcher.launch(&["run", "--set", "scheduler.retries=0"]).exits(3).reports("has no snapshot 'abc1'");
+
+    launcher.sandbox.write(&format!("{model}/snapshots/abc1/config.json"), "{}");
+    let _another_router = TcpListener::bind("127.0.0.1:29000").unwrap();
+    launcher.launch(&["run"]).exits(0).reports("port 29000 is taken");
+    assert_has(&launcher.read("calls"), &["Otter-70B/snapshots/abc1 --host", "--prometheus-port 29001"]);
+    assert_eq!(results(&launcher), [result(1), result(4)]);
+    launcher.assert_nothing_is_left();
+}
+
+#[test]
+#[ignore = "needs the Slurm lab"]
+fn an_older_sglang_gets_the_older_words() {
+    let launcher = bare("1p1d").with("SIM_OLD", "1");
+    launcher.sandbox.edit(RECIPE, "size: 8}", "size: 8, data-parallel-size: 8}");
+    launcher.launch(&["run"]).exits(0).reports("this SGLang has no --attn-dp-size");
+    let count = |words| launcher.read("calls").matches(words).count();
+    let words = ["--enable-dp-attention --dp-size 8", "sglang.benchmark.serving", "sglang.bench_serving"];
+    assert_eq!(words.map(count), [2, 1, 2]);
+    assert_eq!(results(&launcher), [result(1), result(4)]);
+}
+
+#[test]
 #[ignore = "needs the Slurm lab"]
 fn a_score_at_the_threshold_or_none_fails_the_gate_and_skips_the_sweep() {
     let cases = [
@@ -95,7 +125,7 @@ fn a_score_at_the_threshold_or_none_fails_the_gate_and_skips_the_sweep() {
         launcher.sandbox.write(&format!("repo/{}", result(1)), "{}");
         launcher.launch(&["run"]).exits(GATE_FAILED).says(message);
         assert_eq!(launcher.record()["verdict"], "gate");
-        assert!(!launcher.read("calls").contains("bench_serving"));
+        assert!(!launcher.read("calls").contains("serving"));
         assert_eq!(results(&launcher), [""; 0]);
         launcher.assert_nothing_is_left();
     }
@@ -146,10 +176,11 @@ fn containers_install_the_checkout_without_its_credentials() {
     {
         launcher.sandbox.write(&format!("repo/{file}"), "");
     }
-    launcher.sandbox.write("repo/python/pyproject_other.toml", "# the other build\n");
+    launcher.sandbox.write("repo/python/pyproject_other.toml", "# the other build\nruntime_base = []\n");
     launcher.launch(&["run"]).exits(0);
 
     assert_eq!(calls(&launcher).iter().filter(|call| call.ends_with(" pip")).count(), 5);
+    assert_has(&launcher.read("calls"), &["--no-build-isolation --editable .[runtime_base]"]);
     let installed = launcher.read("calls.installed");
     assert_has(&installed, &["server.py\n", "HEAD", "# the other build"]);
     assert!(!installed.contains("server.pyc") && !installed.contains("config"), "{installed}");

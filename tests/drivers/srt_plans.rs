@@ -24,7 +24,7 @@ driver:
   ref: v1
   overlay: {recipes: srt-recipes}
   images: {nginx-sqsh: 'localhost/lab:1'}
-  settings: {use_segment_sbatch_directive: false}
+  settings: {use_gpus_per_node_directive: false}
   patch: {health_check.max_attempts: 720}
   remove: [backend.*.FORCE_ACCEPTANCE]
   args: [--no-preflight]
@@ -72,6 +72,7 @@ fn what_srtctl_would_get_wrong_is_refused() {
         ("CONFIG_FILE=../otter.yaml", "model.alias=otter", "the relative path of one recipe"),
         (LOCAL, "model=null", "no rule sets `model.paths` for otter in fp8 on dynamo-vllm"),
         (LOCAL, "driver.overlay.recipes=gone", "the workspace has no gone"),
+        (LOCAL, "scheduler.partition=null", "srtctl asks for the recipe's or for --partition=default"),
         (LOCAL, "driver.ref=null", "needs the `repo` and `ref`"),
         (LOCAL, "driver.repo=https://me:pw@example.invalid/srt.git", "holds a credential"),
         (LOCAL, "container.kind=docker", "`container.kind: pyxis`"),
@@ -87,6 +88,10 @@ fn what_srtctl_would_get_wrong_is_refused() {
     let launcher = srt_job(&multi(&[LOCAL]));
     launcher.sandbox.edit(RECIPE, "health_check:", POWER);
     launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).says("measures power, which needs `driver.power`");
+    launcher.sandbox.edit(RECIPE, "provider: dcgm-power, ", "");
+    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).says("measures power");
+    launcher.sandbox.edit(RECIPE, "enabled: true", "enabled: true, container_image: scraper");
+    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(0).says("--account=default");
     launcher.sandbox.write(RECIPE, "name: [\n");
     launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).says("srt-recipes/otter.yaml:");
 }

@@ -48,15 +48,19 @@ fn srtctl_is_given_the_first_model_folder_that_a_node_has() {
 fn a_job_runs_the_patched_recipe_and_leaves_what_the_workflow_reads() {
     let (launcher, commit) = job(&multi(&[LOCAL]));
     let prepare = "driver.prepare=[[sed, -i, 's/4:00/5:00/', '{recipe}']]";
+    launcher.sandbox.edit(RECIPE, "health_check:", "slurm: {time_limit: '8:00:00', other: 1}\nhealth_check:");
+    launcher.sandbox.write("repo/LOGS/earlier.log", "");
     run(&launcher, &["--exclude", "n1,gone", "--set", prepare]).exits(0).says("sweep on n[2-3] as ci-x9-lab_03");
 
     let name = |level| format!("_sa-bench_isl_8192_osl_1024_conc{level}_gpus_16_ctx_8_gen_8.json");
     assert_eq!(results(&launcher), [name(32), name(4)]);
     let expected = "name: ci-x9-lab_03\nmodel:\n  path: otter\n  container: dynamo-vllm\n\
                     backend:\n  decode_environment:\n    TIMEOUT: \"5:00\"\n\
-                    health_check:\n  interval_seconds: 5\n  max_attempts: 720\n\
+                    slurm:\n  other: 1\nhealth_check:\n  interval_seconds: 5\n  max_attempts: 720\n\
                     sbatch_directives:\n  no-requeue: \"\"\n  exclude: n1\n";
     assert_eq!(launcher.read("LOGS/config.yaml"), expected);
+    assert_has(&launcher.record()["warnings"].to_string(), &["has `slurm.time_limit: 8:00:00`"]);
+    assert!(!launcher.has("LOGS/earlier.log"));
     assert_has(&launcher.read("srt-recipes/otter.yaml"), &["name: mine"]);
     assert_eq!(launcher.names_in("home/images")[0], "localhost_lab_1.sqsh");
     launcher.sandbox.run("tar -tzf repo/multinode_server_logs.tar.gz").exits(0).says("./srtslurm.yaml");

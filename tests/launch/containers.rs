@@ -1,6 +1,8 @@
 //! Real Podman, and the stand-ins for enroot and pyxis over the real srun and mksquashfs.
 
-use rustix::process::Signal;
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::fleet::{AWKWARD, Fleet, HANG, SECRET, WRITE_RESULT, wait_until};
 use crate::lab::{self, SLURM, queue, tool};
@@ -37,6 +39,57 @@ fn check_contained(settings: &str) -> Fleet {
 fn podman_runs_the_job_locally_and_under_slurm() {
     check_contained(PODMAN).launch(&["doctor"]).exits(0);
     check_contained(&format!("{SLURM}\n{PODMAN}"));
+}
+
+/// Docker Engine, with its socket and all its files in the lab, and no network of its own.
+struct DockerEngine(Child);
+
+impl Drop for DockerEngine {
+    fn drop(&mut self) {
+        kill_process(Pid::from_child(&self.0), Signal::TERM).unwrap();
+        self.0.wait().unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs a lab and Docker Engine"]
+fn docker_runs_the_job_locally_and_under_slurm_and_leaves_no_container() {
+    let lab = lab::folder().display().to_string();
+    let host = format!("--host=unix://{lab}/docker.sock");
+    let options = format!(
+        "{host} --data-root={lab}/docker --exec-root={lab}/run/docker --pidfile={lab}/run/docker.pid \
+         --storage-driver=vfs --iptables=false --ip-forward=false --bridge=none --log-level=error"
+    );
+    // Its mounts end with it.
+    let _engine = DockerEngine(Command::new("unshare").args(["--mount", "dockerd"]).args(options.split(' ')).spawn().unwrap());
+    let docker = |arguments: &str| tool(&format!("/usr/bin/docker {host} {arguments}"));
+    wait_until("Docker", || Command::new("/usr/bin/docker").args([&*host, "ps"]).output().unwrap().status.success());
+    tool(&format!("tar -cf {lab}/image.tar -C {lab}/registry/localhost_lab_1 ."));
+    docker(&format!("import {lab}/image.tar localhost/lab:1"));
+
+    let settings = format!("container: {{kind: docker, command: [/usr/bin/docker, '{host}'], args: [--network=host]}}");
+    check_contained(&settings).launch(&["doctor"]).exits(0);
+    check_contained(&format!("{SLURM}\n{settings}"));
+    let fleet = lab::fleet(&settings, HANG);
+    let launcher = fleet.start(&["run"]);
+    fleet.wait_for("started");
+    launcher.signal(Signal::KILL);
+    assert_ne!(docker("ps --all --quiet"), "");
+    fleet.launch(&["cleanup"]).exits(0);
+    assert_eq!(docker("ps --all --quiet"), "");
+}
+
+#[test]
+#[ignore = "needs a lab"]
+fn an_image_is_imported_for_the_nodes_and_is_reused_without_its_lock() {
+    let fleet = lab::fleet(&format!("{SLURM}\n{PYXIS}\nhardware: {{arch: aarch64}}"), WRITE_RESULT);
+    fleet.run().exits(0);
+    assert_eq!(fleet.sandbox.read(&format!("{IMAGE_FILE}.source")), "docker://localhost#lab:1\naarch64\n");
+    fleet.sandbox.run(&format!("stat -c %a {IMAGE_FILE}.lock")).prints("666");
+    let fleet = fleet.with_program("flock", "exit 65");
+    fleet.run().exits(0).says("reusing");
+    fleet.launch(&["run", "--set", "hardware.arch=x86_64"]).exits(2).reports("is for aarch64, not x86_64");
+    fleet.launch(&["run", "--image", "localhost/lab:2"]).exits(2).reports("writable for every user");
 }
 
 #[test]
@@ -110,7 +163,8 @@ fn a_container_that_cannot_start_is_not_the_benchmarks_fault() {
     lab::fleet(&format!("{PODMAN}\n{gone}"), WRITE_RESULT).run().exits(3).says("/no/such/folder");
     lab::fleet(PODMAN, "exit 125").run().exits(1);
     let fleet = lab::fleet(&format!("{SLURM}\n{PYXIS}\n{gone}"), WRITE_RESULT);
-    fleet.launch(&["run", "--set", "scheduler.retries=1"]).exits(3).says("trying again").says("/no/such/folder");
+    fleet.launch(&["run", "--set", "scheduler.retries=1"]).exits(3).says("trying again");
+    assert!(fleet.record()["message"].as_str().unwrap().contains("/no/such/folder"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod support;
 
 mod batch;
 mod containers;
+mod faults;
 mod fleet;
 mod lab;
 mod local;

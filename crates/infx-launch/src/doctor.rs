@@ -197,7 +197,7 @@ impl Checkup<'_> {
         }
         let Some(error) = (self.ask)(argv).err().map(|error| error.to_string()) else { return };
         // The trial asks for no GPU, which some sites refuse, so another cause may not touch a real job.
-        let key = ["account", "qos"].into_iter().find(|key| error.to_lowercase().contains(key));
+        let key = ["account", "qos"].into_iter().find(|key| error.contains(&format!("Invalid {key}")));
         let severity = if key.is_some() { Severity::Error } else { Severity::Warning };
         let place = self.place(&["scheduler", key.unwrap_or("partition")]);
         self.findings.push(Diagnostic::new(severity, "submission-refused", place, error));

@@ -1,7 +1,8 @@
 #!/bin/bash
 # Stands in for `python3 -m sglang...`: servers are `infx-bench sim`, and the load comes from `infx-bench run`.
 # SIM_BENCH is that program. Every call is appended to $SIM_CALLS. SIM_ACCURACY is the score,
-# and SIM_FAULT makes one part misbehave.
+# and SIM_FAULT makes one part misbehave. With SIM_OLD it knows only SGLang's older words, and otherwise only the newer.
+# SIM_ROUTER is a Python that has the real router.
 set -euo pipefail
 [ "$1" != -c ] || exec echo "${PYTHONPATH%%:*}/sglang/__init__.py"
 module=$2
@@ -17,6 +18,11 @@ value() {
   done
 }
 
+unknown=(--enable-dp-attention sglang.bench_serving)
+[ -z "${SIM_OLD:-}" ] || unknown=(--attn-dp-size sglang.benchmark.serving)
+[[ " $* " != *" ${unknown[0]} "* ]] || { echo "sglang serve: error: unrecognized arguments: ${unknown[0]}" >&2; exit 2; }
+[ "$module" != "${unknown[1]}" ] || { echo "/usr/bin/python3: No module named $module" >&2; exit 1; }
+
 case $module in
 sglang.launch_server)
   role=$(value --disaggregation-mode)
@@ -24,9 +30,10 @@ sglang.launch_server)
   rank=$(value --node-rank)
   [ "${rank:-0}" = 0 ] || exec sleep 600
   [ "${SIM_FAULT:-}" != "$role-hangs" ] || exec sleep 600
-  exec "$SIM_BENCH" sim --port "$(value --port)" --startup-ms 500
+  exec "$SIM_BENCH" sim --port "$(value --port)" --startup-ms 500 --disaggregation-mode "$role"
   ;;
 sglang_router.launch_router)
+  [ -z "${SIM_ROUTER:-}" ] || exec "$SIM_ROUTER" -m "$module" "$@"
   for worker in $(value --prefill) $(value --decode); do
     worker=${worker#http://}
     exec 3<>"/dev/tcp/${worker/:/\/}"
@@ -37,7 +44,7 @@ sglang_router.launch_router)
   exec "$SIM_BENCH" sim --port "$(value --port)" --ttft-ms 2 --step-ms 1
   ;;
 pip)
-  [ "${arguments[-1]}" != . ] || { ls -A . ../.git sglang && cat pyproject.toml; } >"$SIM_CALLS.installed"
+  [[ ${arguments[-1]} != .* ]] || { ls -A . ../.git sglang && cat pyproject.toml; } >"$SIM_CALLS.installed"
   ;;
 sglang.test.few_shot_gsm8k)
   [ "${SIM_FAULT:-}" != gate-hangs ] || exec sleep 600
@@ -46,7 +53,7 @@ sglang.test.few_shot_gsm8k)
 sglang.test.run_eval)
   printf 'Score: %s\n' "$SIM_ACCURACY"
   ;;
-sglang.bench_serving)
+sglang.benchmark.serving | sglang.bench_serving)
   concurrency=$(value --max-concurrency) output=$(value --output-file)
   [ "${SIM_FAULT:-}" != "point-$concurrency-fails" ] || exit 1
   "$SIM_BENCH" run --backend vllm --base-url "http://$(value --host):$(value --port)" --model "$(value --model)" \

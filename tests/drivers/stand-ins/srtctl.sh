@@ -4,7 +4,7 @@
 set -euo pipefail
 recipe=${3%%:*}
 [ "$1 $2" = "apply -f" ] && [ -f "$recipe" ] && [ -f installed ]
-[ "${SIM_FAULT:-}" != refuses ] || { echo "Invalid config: unknown field" >&2; exit 1; }
+[ "${SIM_FAULT:-}" != refuses ] || { echo "INFO | Loaded config" >&2; printf 'Error: Invalid config: unknown\nfield\n'; exit 1; }
 
 setting() { sed -n "s/^ *$1: //p" "$2" | tr -d "\"'"; }
 directives() { sed -n '/^ *sbatch_directives:/,/^[^ ]/s/^  *\([a-z-]*\): "\?\([^"]*\)"\?$/#SBATCH --\1=\2/p' "$recipe" | sed 's/=$//'; }
@@ -52,5 +52,5 @@ for _ in $(seq "${SIM_JOBS:-1}"); do
   cp srtslurm.yaml "$SIM_OUTPUTS/$job/logs/"
   echo "$*" >"$SIM_OUTPUTS/$job/logs/arguments"
   scontrol release "$job"
-  printf 'Job 0 of the sweep is ready\n\033[1;32m✅ Job %s submitted!\033[0m\n' "$job"
+  printf 'Job 0 of the sweep is ready\n\033[1;32m✅ Job \033[0m\033[1;32m%s submitted!\033[0m\n' "$job"
 done

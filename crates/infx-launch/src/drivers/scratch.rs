@@ -45,7 +45,8 @@ impl Scratch {
         let pack = [argv!["tar", "-cf", &archive], options, argv!["-C", source, "."]].concat();
         let unpack = argv!["tar", "-xf", archive, text!["--one-top-level=", self.join(name)]];
         vec![
-            Step::new(format!("pack the {name}"), Place::Login, pack),
+            // "File changed as we read it", which NFS causes without any change.
+            Step { warning_code: Some(1), ..Step::new(format!("pack the {name}"), Place::Login, pack) },
             Step::new(format!("stage the {name}"), Place::Login, unpack),
         ]
     }

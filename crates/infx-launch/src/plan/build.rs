@@ -99,6 +99,11 @@ impl Planner<'_> {
                 .push(format!("{}: {name} is left unset, as this driver submits its own job", variable.origin));
         }
         let contained = nodes > 0 && !matches!(container, Container::None);
+        let mounts = if contained { self.all_mounts(&transfer, model.as_ref())? } else { Vec::new() };
+        let spaced = mounts.iter().map(|mount| mount.argument().to_string()).find(|mount| mount.contains(' '));
+        if let Some(mount) = spaced.filter(|_| matches!(container, Container::Pyxis { .. })) {
+            self.warnings.push(format!("the mount {mount} has a space, which needs pyxis 0.24 or later"));
+        }
         Ok(JobPlan {
             fleet: self.profile.name().to_owned(),
             runner_name: self.job.runner_name().to_owned(),
@@ -106,7 +111,7 @@ impl Planner<'_> {
             workspace: self.workspace.to_owned(),
             results: self.results.to_owned(),
             exclusions: [self.exclusions(), self.avoid.clone()].concat(),
-            mounts: if contained { self.all_mounts(&transfer, model.as_ref())? } else { Vec::new() },
+            mounts,
             variables,
             port: self.port_range()?,
             hooks: self.hooks(nodes)?,

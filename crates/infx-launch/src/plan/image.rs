@@ -28,6 +28,8 @@ pub(crate) struct Import {
     pub(crate) file: Text,
     on: ImportOn,
     arguments: Vec<Text>,
+    /// The nodes' architecture, if the profile states it. enroot would take that of the host where it runs.
+    arch: Option<Text>,
     env: Vec<(String, Text)>,
 }
 
@@ -41,7 +43,7 @@ impl Import {
             ImportOn::Login | ImportOn::Never => vec![Place::Login],
         };
         let verb = if self.on == ImportOn::Never { "check" } else { "import" };
-        let arguments = [self.arguments.clone(), argv![verb]].concat();
+        let arguments = [self.arguments.clone(), argv![verb], Vec::from_iter(self.arch.clone())].concat();
         let step = |place| Step::script(format!("{verb} {}", self.image), place, IMPORT_IMAGE, arguments.clone());
         places.into_iter().map(|place| step(place).with_env(self.env.clone())).collect()
     }
@@ -98,6 +100,7 @@ impl<'a> Planner<'a> {
         Ok(Import {
             image: image.to_owned(),
             arguments: argv![&file, lock, seconds.to_string(), uri],
+            arch: self.settings.hardware.as_ref().and_then(|hardware| hardware.arch.as_ref()).map(Text::from),
             file,
             on: cache.import_on.unwrap_or_default(),
             env: self.expand_variables(&cache.env)?,

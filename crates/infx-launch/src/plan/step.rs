@@ -32,6 +32,8 @@ macro_rules! script {
 pub(crate) const IMPORT_IMAGE: Script = script!("import-image.sh");
 pub(crate) const END_PROCESSES: Script = script!("end-processes.sh");
 pub(crate) const FIND_MODEL: Script = script!("find-model.sh");
+pub(crate) const FIND_SNAPSHOT: Script = script!("find-snapshot.sh");
+pub(crate) const WAIT_READY: Script = script!("wait-ready.sh");
 pub(crate) const WORKSPACE: Script = script!("workspace.sh");
 
 /// One command. It gets the job's variables, then its own.
@@ -45,11 +47,13 @@ pub(crate) struct Step {
     /// The working directory, if not the workspace.
     pub(crate) folder: Option<Text>,
     pub(crate) script: Option<Script>,
+    /// The exit code by which its program only warns.
+    pub(crate) warning_code: Option<i32>,
 }
 
 impl Step {
     pub(crate) fn new(label: impl Into<String>, place: Place, argv: Vec<Text>) -> Self {
-        Self { label: label.into(), place, argv, env: Vec::new(), folder: None, script: None }
+        Self { label: label.into(), place, argv, env: Vec::new(), folder: None, script: None, warning_code: None }
     }
 
     /// A step that runs one of our scripts with these arguments.

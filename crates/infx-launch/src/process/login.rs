@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::causes::{self, Class};
 use super::{Mask, Process, Redirects, Stream};
 use crate::host::Host;
 
@@ -88,6 +89,14 @@ impl Exit {
         self.errors.iter().any(|line| markers.iter().any(|marker| line.contains(marker)))
     }
 
+    /// The class of the failure if its message is a known one, and the rest of a sentence that quotes it.
+    pub(crate) fn cause(&self) -> (Option<Class>, String) {
+        match causes::find(&Vec::from_iter(self.errors.iter().map(String::as_str))) {
+            Some((class, line)) => (Some(class), format!("exited with {}: {:.300}", self.code, line.trim())),
+            None => (None, self.to_string()),
+        }
+    }
+
     pub(crate) fn keep(&mut self, stream: Stream, line: String, capture: bool) {
         match stream {
             Stream::Stdout if capture => self.stdout.extend([line.as_str(), "\n"]),
@@ -105,11 +114,7 @@ impl Exit {
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "exited with {}", self.code)?;
-        // srun's last word only repeats the exit code, and a shell's trace says nothing of the cause.
-        let is_noise = |line: &str| {
-            line.starts_with('+') || line.contains("spank") || (line.starts_with("srun: ") && line.contains(": task "))
-        };
-        match self.errors.iter().rfind(|line| !is_noise(line)) {
+        match self.errors.iter().rfind(|line| !causes::is_echo(line)) {
             Some(line) => write!(f, ": {:.300}", line.trim()),
             None => Ok(()),
         }

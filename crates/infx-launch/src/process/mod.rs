@@ -1,5 +1,6 @@
 //! A child process in a group of its own, whose output arrives as lines with the secrets masked.
 
+pub(crate) mod causes;
 pub(crate) mod login;
 
 use std::fs::File;

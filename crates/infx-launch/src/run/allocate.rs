@@ -7,23 +7,13 @@ use super::{Fault, Session};
 use crate::plan::container::Container;
 use crate::plan::step::{Place, Step};
 use crate::process::Redirects;
+use crate::process::causes::Class;
 use crate::process::login::Exit;
 use crate::slurm::{self, COMPLETING_TIMEOUT, State, Status};
 use crate::text::{Deferred, Text};
 
 /// How long the controller may be silent, as in a restart, before the run gives up.
 const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(900);
-const UNREACHABLE: [&str; 5] = ["Unable to contact", "timed out", "Munge", "has been cancelled", "temporarily"];
-/// What enroot, Docker and Podman say when no node could get the image.
-const NO_SUCH_IMAGE: [&str; 7] = [
-    "manifest unknown",
-    "error code: 404",
-    "error code: 401",
-    "404 Not Found",
-    "repository does not exist",
-    "access to the resource is denied",
-    "Invalid image reference",
-];
 
 /// A job's wait in the queue.
 pub(super) struct Queue {
@@ -86,12 +76,20 @@ impl Session<'_> {
             session.wait_in(&mut queue, status.as_ref())
         };
         let ended = self.wait_for(process, false, &mut track_job, &mut check)?;
-        let id = self.job_id().filter(|_| ended.succeeded()).ok_or_else(|| refusal("salloc", &ended))?;
+        let Some(id) = self.job_id().filter(|_| ended.succeeded()) else { return Err(self.refusal("salloc", &ended)) };
         self.record.held.retain(|item| *item != Resource::Allocation);
         self.owns_allocation = true;
         let status = self.wait_for_status(&id)?;
         self.place_on(status.nodes);
         self.lost_allocation().map_or(Ok(()), Err)
+    }
+
+    /// Slurm refuses a submission because it is wrong, unless its message says otherwise.
+    pub(super) fn refusal(&self, program: &str, ended: &Exit) -> Fault {
+        let (class, cause) = ended.cause();
+        let job = self.job_id().filter(|_| class == Some(Class::Node));
+        let nodes = job.and_then(|id| slurm::status(&self.login, &id).ok()).map(|status| status.nodes);
+        Fault::of_class(class.unwrap_or(Class::Config), nodes.unwrap_or_default(), format!("{program} {cause}"))
     }
 
     /// Makes this the current job, and puts it in the record.
@@ -185,13 +183,14 @@ impl Session<'_> {
             Place::Node(index) | Place::Container(index) => self.nodes().get(index).cloned(),
         };
         let on = node.as_ref().filter(|_| self.plan.uses_slurm()).map(|node| format!(" on {node}")).unwrap_or_default();
-        let message = format!("`{}`{on} {ended}", step.label);
         if self.has_begun_benchmark() && !self.never_started(step, ended) {
-            Fault::benchmark(message)
-        } else if ended.stderr_has(&NO_SUCH_IMAGE) || ended.stderr_has(&["srun: unrecognized option"]) {
-            Fault::config(message)
-        } else {
-            Fault::of_nodes(Vec::from_iter(node), message)
+            return Fault::benchmark(format!("`{}`{on} {ended}", step.label));
+        }
+        let (class, cause) = ended.cause();
+        let (nodes, message) = (Vec::from_iter(node), format!("`{}`{on} {cause}", step.label));
+        match class {
+            Some(class) => Fault::of_class(class, nodes, message),
+            None => Fault::of_nodes(nodes, message),
         }
     }
 
@@ -208,10 +207,4 @@ impl Session<'_> {
             _ => false,
         }
     }
-}
-
-/// Slurm refuses a submission because it is wrong, unless Slurm itself is unwell.
-pub(super) fn refusal(program: &str, ended: &Exit) -> Fault {
-    let message = format!("{program} {ended}");
-    if ended.stderr_has(&UNREACHABLE) { Fault::infrastructure(message) } else { Fault::config(message) }
 }

@@ -9,6 +9,9 @@ use crate::plan::scheduler::Scheduler;
 use crate::plan::step::{Place, Step};
 use crate::text::Deferred;
 
+/// The wait after a passing fault, which grows from the first to the longest.
+const FIRST_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const RESULT_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Session<'_> {
@@ -28,7 +31,7 @@ impl Session<'_> {
 
     fn try_until_done(&mut self) -> Result<(), Fault> {
         let mut retries = self.plan.scheduler.slurm().map_or(0, |slurm| slurm.retries);
-        let mut earlier: Option<Fault> = None;
+        let (mut earlier, mut pause) = (None::<Fault>, FIRST_PAUSE);
         loop {
             let outcome = self.try_once();
             self.release(|_| true);
@@ -39,23 +42,30 @@ impl Session<'_> {
             if let Some(earlier) = earlier.filter(|_| fault.verdict == Verdict::Config && self.job_id().is_none()) {
                 return Err(Fault::infrastructure(format!("{}; no other node was available", earlier.message)));
             }
-            if fault.bad_nodes.is_empty() || retries == 0 {
+            if retries == 0 || (fault.bad_nodes.is_empty() && !fault.is_passing) {
                 return Err(fault);
             }
-            self.warn(format!("{}; trying again without {}", fault.message, fault.bad_nodes.join(",")));
-            self.exclude(fault.bad_nodes.clone());
+            if fault.is_passing {
+                self.warn(format!("{}; trying again in {} s", fault.message, pause.as_secs()));
+                self.pause(pause)?;
+                pause = (pause * 4).min(LONGEST_PAUSE);
+            } else {
+                self.warn(format!("{}; trying again without {}", fault.message, fault.bad_nodes.join(",")));
+                self.exclude(fault.bad_nodes.clone());
+            }
             self.record.attempts.push(Attempt::default());
             self.reserved_ports.clear();
             self.values.retain(|deferred, _| {
                 matches!(deferred, Deferred::RunId | Deferred::ExcludedNodes | Deferred::ModelPath)
             });
-            (retries, earlier) = (retries - 1, Some(fault));
+            (retries, earlier) = (retries - 1, (!fault.is_passing).then_some(fault));
         }
     }
 
     fn try_once(&mut self) -> Result<(), Fault> {
         let plan = self.plan;
         self.enter(Some("prepare"));
+        self.driver.clear(self);
         self.prepare_before_queueing()?;
         self.driver.prepare(self)?;
         self.take_nodes()?;

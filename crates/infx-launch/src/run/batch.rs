@@ -1,5 +1,6 @@
 //! Jobs that another program submits: learning their ids, and following them to their final state.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -7,14 +8,16 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::allocate::{Queue, refusal};
+use super::allocate::Queue;
 use super::release::{CLOCK_SKEW_SECONDS, Resource};
 use super::{Fault, Session, Stream};
 use crate::plan::step::Step;
-use crate::process::{GRACE, Lines, Redirects};
+use crate::process::{GRACE, Lines, Redirects, causes};
 use crate::slurm::{self, State, Status};
 use crate::text::Text;
 
+/// How much of a submitter's stdout is searched for its error.
+const REPORT_LINES: usize = 40;
 const LOG_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Session<'_> {
@@ -23,10 +26,14 @@ impl Session<'_> {
         let submission = self.expect_submission(step)?;
         let process = self.spawn(step, Redirects::default())?;
         let since = Timestamp::now();
+        let mut printed = VecDeque::new();
         let mut on_line = |session: &mut Self, stream, line: &str| {
             session.show(stream, line);
-            let id = find_id(line).filter(|_| stream == Stream::Stdout).or_else(|| slurm::announced_job(line));
+            let line = causes::without_colour(line);
+            let id = find_id(&line).filter(|_| stream == Stream::Stdout).or_else(|| slurm::announced_job(&line));
             id.into_iter().for_each(|id| session.track_job_if_new(id, since));
+            printed.extend((stream == Stream::Stdout).then_some(line));
+            printed.drain(..printed.len().saturating_sub(REPORT_LINES));
         };
         // Stopped between sbatch and its last line, the wrapper would take the id with it.
         let mut asked_to_stop = None;
@@ -34,10 +41,13 @@ impl Session<'_> {
             Err(fault) if asked_to_stop.get_or_insert_with(Instant::now).elapsed() > GRACE => Err(fault),
             _ => Ok(()),
         };
-        let ended = self.wait_for(process, false, &mut on_line, &mut check)?;
+        let mut ended = self.wait_for(process, false, &mut on_line, &mut check)?;
         self.check()?;
+        if let Some(report) = causes::report_in(printed.make_contiguous()) {
+            ended.keep(Stream::Stderr, report, false);
+        }
         match self.job_id() {
-            _ if !ended.succeeded() => Err(refusal(&format!("`{}`", step.label), &ended)),
+            _ if !ended.succeeded() => Err(self.refusal(&format!("`{}`", step.label), &ended)),
             None => Err(Fault::config(format!("`{}` did not print the id of a job that it submitted", step.label))),
             Some(_) => {
                 self.record.held.retain(|item| *item != submission);

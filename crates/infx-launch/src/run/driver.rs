@@ -9,6 +9,9 @@ use super::{Fault, Session};
 /// Before `run`, the launcher clears stale results, imports images, allocates, finds the model and a port, and runs
 /// hooks. Afterwards it collects, releases whatever is held, checks the results and writes the record.
 pub(crate) trait Driver: Debug {
+    /// Removes the logs of an earlier run or attempt, before anything can fail.
+    fn clear(&self, _: &mut Session<'_>) {}
+
     /// Does what needs no GPU, before the job is queued.
     fn prepare(&self, _: &mut Session<'_>) -> Result<(), Fault> {
         Ok(())

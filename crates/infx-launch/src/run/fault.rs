@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::process::causes::Class;
+
 /// How a run ended, and so who should look at it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -43,11 +45,13 @@ pub(crate) struct Fault {
     pub(crate) message: String,
     /// If there are any, the job may be tried again without these nodes.
     pub(crate) bad_nodes: Vec<String>,
+    /// Whether the job may be tried again as it is, after a while.
+    pub(crate) is_passing: bool,
 }
 
 impl Fault {
     pub(crate) fn new(verdict: Verdict, message: impl Into<String>) -> Self {
-        Self { verdict, message: message.into(), bad_nodes: Vec::new() }
+        Self { verdict, message: message.into(), bad_nodes: Vec::new(), is_passing: false }
     }
 
     pub(crate) fn config(message: impl Into<String>) -> Self {
@@ -65,6 +69,21 @@ impl Fault {
     /// An infrastructure fault that other nodes may not have.
     pub(crate) fn of_nodes(bad_nodes: Vec<String>, message: impl Into<String>) -> Self {
         Self { bad_nodes, ..Self::infrastructure(message) }
+    }
+
+    /// An infrastructure fault that time may mend.
+    pub(crate) fn passing(message: impl Into<String>) -> Self {
+        Self { is_passing: true, ..Self::infrastructure(message) }
+    }
+
+    /// The fault of a known class, on these nodes if any are known.
+    pub(crate) fn of_class(class: Class, nodes: Vec<String>, message: String) -> Self {
+        match class {
+            Class::Config => Self::config(message),
+            Class::Node if !nodes.is_empty() => Self::of_nodes(nodes, message),
+            Class::Node | Class::Passing => Self::passing(message),
+            Class::Withdrawn => Self::infrastructure(message),
+        }
     }
 
     /// As [`io`](Self::io), for an error that already names its file.

@@ -192,7 +192,12 @@ impl Session<'_> {
 
     /// Passes a success through, and [classifies](Self::classify_failure) a failure.
     pub(crate) fn require_success(&mut self, step: &Step, ended: Exit) -> Result<Exit, Fault> {
-        if ended.succeeded() { Ok(ended) } else { Err(self.classify_failure(step, &ended)) }
+        if step.warning_code == Some(ended.code) {
+            self.warn(format!("`{}` {ended}", step.label));
+        } else if !ended.succeeded() {
+            return Err(self.classify_failure(step, &ended));
+        }
+        Ok(ended)
     }
 
     /// Starts a step in the background, with its output in `log`. Dropping the process ends it.

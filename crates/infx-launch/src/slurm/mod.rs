@@ -35,9 +35,10 @@ impl State {
     /// States carry suffixes, as in `CANCELLED by 0` and `CANCELLED+`.
     fn parse(text: &str) -> Self {
         const FINAL: &str = "COMPLETED FAILED CANCELLED TIMEOUT NODE_FAIL OUT_OF_MEMORY PREEMPTED BOOT_FAIL DEADLINE";
+        const WAITING: [&str; 4] = ["PENDING", "REQUEUE", "RESV_DEL_HOLD", "SPECIAL_EXIT"];
         match FINAL.split(' ').find(|state| text.starts_with(state)) {
             Some(state) => Self::Ended(state.to_owned()),
-            None if text.starts_with("PENDING") || text.starts_with("REQUEUE") => Self::Pending,
+            None if WAITING.iter().any(|state| text.starts_with(state)) => Self::Pending,
             None if text.starts_with("COMPLETING") => Self::Completing,
             None => Self::Active,
         }

@@ -20,7 +20,12 @@ cd "$copy/python"
 for file in README.md LICENSE; do
   [ -e "$file" ] || [ ! -f "../$file" ] || cp "../$file" .
 done
-python3 -m pip install --quiet --force-reinstall --no-deps --no-build-isolation --editable .
+# The checkout may need a package that the image lacks. This extra lists them without the accelerator's own.
+if grep -q '^runtime_base *=' pyproject.toml; then
+  python3 -m pip install --quiet --no-build-isolation --editable '.[runtime_base]'
+else
+  python3 -m pip install --quiet --force-reinstall --no-deps --no-build-isolation --editable .
+fi
 cd "$OLDPWD"
 
 export PYTHONPATH=$copy/python${PYTHONPATH:+:$PYTHONPATH}

@@ -2,7 +2,8 @@
 
 use super::engine::{Engine, Flags, Port, Role};
 use super::recipe::{Method, Recipe};
-use crate::plan::step::{Place, Step};
+use super::spelling::CLIENT;
+use crate::plan::step::{Place, Step, WAIT_READY};
 use crate::text::{Text, argv, text};
 
 const PROBE: &str = r#"{"text": "Two, four, six,", "sampling_params": {"max_new_tokens": 16, "temperature": 0}}"#;
@@ -39,16 +40,11 @@ pub(super) struct Client<'a> {
 }
 
 /// Requests leave from a node, since the login host may have no route to the servers' network.
-fn curl(label: String, options: &[&str], url: Text) -> Step {
-    let words = ["curl", "--silent", "--show-error", "--fail", "--noproxy", "*"].iter().chain(options).copied();
-    Step::new(label, Place::Node(0), Flags::default().words(words).words([url]).0).in_folder("/")
-}
-
-/// Retries for a while by itself, so that a long start takes few job steps.
+///
+/// It waits for a minute by itself, so that a long start takes few job steps.
 pub(super) fn health_check(server: &str, url: &Text) -> Step {
-    let options =
-        ["--max-time", "60", "--retry", "60", "--retry-delay", "1", "--retry-max-time", "60", "--retry-connrefused"];
-    curl(format!("wait for {server}"), &options, text![url, "/health"])
+    let arguments = argv!["60", text![url, "/readiness"], text![url, "/health"], text![url, "/v1/models"]];
+    Step::script(format!("wait for {server}"), Place::Node(0), WAIT_READY, arguments)
 }
 
 impl Client<'_> {
@@ -56,7 +52,7 @@ impl Client<'_> {
         text!["http://127.0.0.1:", self.router_port.value.clone()]
     }
 
-    pub(super) fn router(&self, python: Vec<Text>, engines: &[Engine]) -> Step {
+    pub(super) fn router(&self, python: Vec<Text>, engines: &[Engine], metrics_port: &Port) -> Step {
         let worker = |engine: &Engine| match engine.role {
             Role::Prefill => argv!["--prefill", engine.url(), engine.bootstrap_port.value.clone()],
             Role::Decode => argv!["--decode", engine.url()],
@@ -64,14 +60,20 @@ impl Client<'_> {
         let flags = Flags(python)
             .words(["-m", "sglang_router.launch_router", "--pd-disaggregation"])
             .words(engines.iter().flat_map(worker))
-            .words(argv!["--host", "0.0.0.0", "--port", self.router_port.value.clone(), "--disable-circuit-breaker"]);
+            .words(argv!["--host", "0.0.0.0", "--port", self.router_port.value.clone(), "--disable-circuit-breaker"])
+            .words(argv!["--prometheus-port", metrics_port.value.clone()]);
         Step::new("router", Place::Container(0), flags.0)
     }
 
     /// One request through prefill, the KV transfer and decode.
     pub(super) fn probe(&self) -> Step {
-        let options = ["--max-time", "600", "--header", "Content-Type: application/json", "--data", PROBE];
-        curl("probe".into(), &options, text![self.router_url(), "/generate"])
+        let flags = Flags::default()
+            .words(
+                "curl --silent --show-error --fail --noproxy * --max-time 600 --retry 5 --retry-max-time 60".split(' '),
+            )
+            .words(["--header", "Content-Type: application/json", "--data", PROBE])
+            .words([text![self.router_url(), "/generate"]]);
+        Step::new("probe", Place::Node(0), flags.0).in_folder("/")
     }
 
     pub(super) fn gate(&self, model_path: &Text) -> Option<Gate> {
@@ -109,7 +111,7 @@ impl Client<'_> {
         let prompts = u64::from(concurrency) * u64::from(bench.num_prompts_factor.get());
         let raw_file = text![scratch, format!("/raw_conc{concurrency}.json")];
         let flags = self
-            .module("sglang.bench_serving", "127.0.0.1")
+            .module(CLIENT.new, "127.0.0.1")
             .words(argv!["--backend", "sglang", "--model", model_path, "--dataset-name", "random"])
             .flag("--random-input-len", input)
             .flag("--random-output-len", output)

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::num::NonZeroU16;
 
 use super::recipe::{Parallelism, Recipe, WideEp};
+use super::spelling::DATA_PARALLEL;
 use crate::plan::step::{Place, Step};
 use crate::text::{Deferred, Text, argv, text};
 
@@ -91,7 +92,7 @@ pub(super) struct Common {
     /// The words before `-m`.
     pub python: Vec<Text>,
     pub model_path: Text,
-    pub draft_model_path: Option<String>,
+    pub draft_model_path: Option<Text>,
     pub model_args: Vec<Text>,
     pub fabric_env: Vec<(String, Text)>,
     pub model_env: Vec<(String, Text)>,
@@ -168,7 +169,8 @@ impl Engine {
         let mut flags = Flags(common.python.clone())
             .words(argv!["-m", "sglang.launch_server", "--model-path", &common.model_path])
             .words(argv!["--host", "0.0.0.0", "--port", self.port.value.clone()])
-            .words(["--trust-remote-code", "--disable-radix-cache"]);
+            .words(["--trust-remote-code"])
+            .words(recipe.runtime.disable_radix_cache.unwrap_or(true).then_some("--disable-radix-cache"));
         flags = speculation(tuning(parallelism(flags, recipe, self.role), recipe, self.role), recipe, common);
         if let Some(WideEp { common_extra_flags, prefill_extra_flags, decode_extra_flags, .. }) =
             &recipe.runtime.wide_ep
@@ -192,11 +194,7 @@ impl Engine {
 fn parallelism(flags: Flags, recipe: &Recipe, role: Role) -> Flags {
     let (expert, data) = role.expert_and_data_parallel(recipe);
     let [expert, data] = [expert, data].map(|size| (size > 1).then_some(size));
-    flags
-        .flag("--tp", role.tensor_parallel(recipe))
-        .words(data.map(|_| "--enable-dp-attention"))
-        .optional("--dp-size", data)
-        .optional("--ep-size", expert)
+    flags.flag("--tp", role.tensor_parallel(recipe)).optional(DATA_PARALLEL.new, data).optional("--ep-size", expert)
 }
 
 fn tuning(flags: Flags, recipe: &Recipe, role: Role) -> Flags {
@@ -206,7 +204,6 @@ fn tuning(flags: Flags, recipe: &Recipe, role: Role) -> Flags {
     let memory = role.pick(wide.prefill_mem_fraction_static, wide.decode_mem_fraction_static);
     let chunk = role.pick(wide.prefill_chunked_prefill_size, None);
     let all_to_all = runtime.moe_a2a_backend.as_ref().filter(|backend| !backend.is_empty());
-    let transfer = runtime.kv_transfer_backend.as_deref().or(runtime.transfer_backend.as_deref());
     flags
         .optional("--attention-backend", runtime.attention_backend.as_ref())
         .optional("--prefill-attention-backend", runtime.prefill_attention_backend.as_ref())
@@ -218,7 +215,7 @@ fn tuning(flags: Flags, recipe: &Recipe, role: Role) -> Flags {
         .optional("--swa-full-tokens-ratio", runtime.swa_full_tokens_ratio)
         .optional("--max-total-tokens", runtime.max_total_tokens)
         .optional("--kv-cache-dtype", wide.kv_cache_dtype.as_ref())
-        .flag("--disaggregation-transfer-backend", transfer.unwrap_or("mori"))
+        .flag("--disaggregation-transfer-backend", runtime.transfer())
         .flag("--disaggregation-ib-device", &runtime.ib_devices)
         .optional("--moe-a2a-backend", all_to_all)
         .optional("--deepep-mode", all_to_all.map(|_| "normal"))
@@ -231,5 +228,5 @@ fn speculation(flags: Flags, recipe: &Recipe, common: &Common) -> Flags {
         .flag("--speculative-num-steps", mtp.num_steps.map_or(3, u32::from))
         .flag("--speculative-eagle-topk", mtp.eagle_topk.map_or(1, u32::from))
         .flag("--speculative-num-draft-tokens", mtp.num_draft_tokens.map_or(4, u32::from))
-        .optional("--speculative-draft-model-path", common.draft_model_path.as_ref())
+        .words(common.draft_model_path.iter().flat_map(|path| argv!["--speculative-draft-model-path", path]))
 }

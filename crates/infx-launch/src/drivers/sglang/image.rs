@@ -46,12 +46,12 @@ pub struct NightlyImage {
 }
 
 impl ImageRequest {
-    /// Reads `IMAGE_OVERRIDE`, `IMAGE_INPUT_EXPLICIT` and `SGLANG_USE_CHECKOUT_RUNTIME` through `variable`.
+    /// Reads `IMAGE_OVERRIDE` (or else `IMAGE`), `IMAGE_INPUT_EXPLICIT` and `SGLANG_USE_CHECKOUT_RUNTIME` through `variable`.
     pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
         let value = |name| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let is_one_of = |name, words: &[&str]| value(name).is_some_and(|value| words.contains(&&*value.to_lowercase()));
         Self {
-            image: value("IMAGE_OVERRIDE"),
+            image: value("IMAGE_OVERRIDE").or_else(|| value("IMAGE")),
             explicit: is_one_of("IMAGE_INPUT_EXPLICIT", &["1", "true"]),
             checkout_runtime: !is_one_of("SGLANG_USE_CHECKOUT_RUNTIME", &["0", "false", "no", "off"]),
         }
@@ -82,7 +82,7 @@ impl ImageRequest {
         recipe.choose(self).ok_or_else(|| {
             let (route, message, help): (&[&str], _, _) = match recipe.pin_image {
                 Some(true) => (&["runtime", "pin_image"], "there is no image to pin", "add `image:`, or drop the pin"),
-                _ => (&["runtime"], "the recipe names no image", "add `runtime.image`, or set IMAGE_OVERRIDE"),
+                _ => (&["runtime"], "the recipe names no image", "add `runtime.image`, or set IMAGE"),
             };
             Diagnostic::error("missing-field", layers.locate(route), message).with_help(help).into()
         })
@@ -116,6 +116,7 @@ impl RecipeImage {
                 )
             }
             (ignored, true) => {
+                let ignored = ignored.filter(|image| Some(*image) != own);
                 let ignored = ignored.map(|image| format!(", so {image} is not tested")).unwrap_or_default();
                 // New Python on an old image's kernels crashes.
                 let reason = format!("the recipe pins it{why}{ignored}; a pin turns the checkout runtime off");

@@ -35,6 +35,7 @@ mod rows;
 mod run;
 #[cfg(feature = "run")]
 mod servers;
+mod spelling;
 
 pub use image::{ImageRequest, NightlyImage};
 pub use legs::{Leg, legs};

@@ -13,7 +13,7 @@ impl PdDriver {
         let staging = self.checkout.iter().flat_map(|checkout| &checkout.steps);
         Outline {
             kind: "sglang-pd",
-            nodes: self.engines.last().map_or(0, |engine| engine.nodes.end),
+            nodes: self.nodes(),
             script: Some(self.recipe.clone()),
             details: self.details(),
             early_steps: staging.chain(self.data_set.iter().map(|(download, _)| download)).cloned().collect(),
@@ -37,7 +37,8 @@ impl PdDriver {
 
     fn steps(&self) -> Vec<Step> {
         let ask = |interface| self.engines.iter().map(move |engine| interface_step(engine.nodes.start, interface));
-        let mut steps: Vec<_> = self.interface.as_deref().into_iter().flat_map(ask).collect();
+        let searches = self.cached_models.iter().flat_map(|model| (0..self.nodes()).map(|node| model.search(node)));
+        let mut steps: Vec<_> = searches.chain(self.interface.as_deref().into_iter().flat_map(ask)).collect();
         steps.extend(self.servers.iter().cloned().chain(self.engines.iter().map(worker_check)));
         steps.extend([self.router.clone(), self.router_check(), self.probe.clone()]);
         steps.extend(self.gate.iter().map(|gate| gate_step(gate, self.data_set.as_ref().map(|(_, file)| file))));
@@ -45,8 +46,12 @@ impl PdDriver {
         steps
     }
 
+    pub(super) fn nodes(&self) -> usize {
+        self.engines.last().map_or(0, |engine| engine.nodes.end)
+    }
+
     pub(super) fn ports(&self) -> Vec<&Port> {
-        self.engines.iter().flat_map(Engine::ports).chain([&self.router_port]).collect()
+        self.engines.iter().flat_map(Engine::ports).chain([&self.router_port, &self.metrics_port]).collect()
     }
 
     pub(super) fn router_check(&self) -> Step {

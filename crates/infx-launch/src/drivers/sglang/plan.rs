@@ -10,11 +10,11 @@ use super::checkout::Checkout;
 use super::client::{Client, Gate, Level};
 use super::engine::{self, Common, Engine, Port, Role};
 use super::layers::Layers;
-use super::model_path::Roots;
+use super::model_path::{Cached, Weights};
 use super::recipe::{Method, Recipe};
 use super::{ImageRequest, NightlyImage};
 use crate::drivers::scratch::Scratch;
-use crate::job::{Expected, Job, JobError, SECRETS, check_file_name};
+use crate::job::{Expected, JobError, SECRETS, check_file_name};
 use crate::plan::container::Mount;
 use crate::plan::driver::Outline;
 use crate::plan::planner::Planner;
@@ -29,6 +29,9 @@ use crate::text::{Text, argv};
 
 const DEFAULT_GPUS_PER_NODE: u32 = 8;
 const DEFAULT_RENDEZVOUS_PORT: u32 = 29500;
+const DEFAULT_METRICS_PORT: NonZeroU16 = NonZeroU16::new(29000).unwrap();
+/// With it, the verify step of speculation calls a method that some attention backends lack.
+const BREAKS_SPECULATION: &str = "SGLANG_ENABLE_OVERLAP_PLAN_STREAM";
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(50 * 60);
 /// Far above real use. It keeps a mistyped count from making a plan without end.
 const MAX_NODES: usize = 1024;
@@ -47,6 +50,7 @@ pub(crate) struct PdDriver {
     pub(super) engines: Vec<Engine>,
     pub(super) servers: Vec<Step>,
     pub(super) router_port: Port,
+    pub(super) metrics_port: Port,
     pub(super) router_url: Text,
     pub(super) router: Step,
     pub(super) startup_timeout: Duration,
@@ -54,6 +58,7 @@ pub(crate) struct PdDriver {
     pub(super) gate: Option<Gate>,
     pub(super) sweep: Vec<Level>,
     pub(super) model_path: Text,
+    pub(super) cached_models: Vec<Cached>,
     pub(super) names: ResultNames,
 }
 
@@ -79,7 +84,7 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
     let file = job.config_file().ok_or(JobError::Missing(vec!["CONFIG_FILE"]))?;
     let layers = Layers::load(planner.files, file)?;
     let recipe: Recipe = layers.read()?;
-    refuse_two_backends(&recipe, &layers)?;
+    refuse_two_names(&recipe, &layers)?;
     apply_workflow_options(planner)?;
     let image = choose_image(planner, &layers)?;
     let engines = place_engines(planner, &recipe, &layers)?;
@@ -92,11 +97,14 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
     let interpreter = section.command.as_ref().map_or(Ok(argv!["python3"]), |words| planner.expand_all(words))?;
     let python = |part| [checkout.iter().flat_map(|it| it.prefix(part)).collect(), interpreter.clone()].concat();
     let is_wide = engines.iter().any(|engine| engine.nodes.len() > 1);
-    let common = common(planner, section, &recipe, python("engine"), is_wide)?;
+    let weights = Weights::plan(planner, section, &recipe)?;
+    let mut common = common(planner, section, &recipe, python("engine"), &weights, is_wide)?;
+    common.fabric_env.extend(transfer_env(planner, &recipe));
     let servers: Vec<_> = engines.iter().flat_map(|engine| engine.steps(&recipe, &common)).collect();
     refuse_secrets(&servers, &layers)?;
 
     let router_port = Port::new("router_port".into(), 0, recipe.runtime.lb_port);
+    let metrics_port = Port::new("router_metrics_port".into(), 0, DEFAULT_METRICS_PORT);
     let client = Client { recipe: &recipe, python: &common.python, router_port: &router_port };
     let length = |name| job.number(name)?.ok_or(JobError::Missing(vec![name]));
     let lengths = [length("ISL")?, length("OSL")?];
@@ -108,7 +116,7 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
         data_set: data_url.map(|url| download(url, scratch.join("accuracy.jsonl"))),
         interface: recipe.runtime.dist_socket_ifname.clone().filter(|name| !name.is_empty()),
         router_url: client.router_url(),
-        router: client.router(python("router"), &engines),
+        router: client.router(python("router"), &engines, &metrics_port),
         startup_timeout: section.startup_timeout.map_or(DEFAULT_STARTUP_TIMEOUT, |span| span.0),
         probe: client.probe(),
         sweep: concurrencies
@@ -116,12 +124,14 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
             .map(|&level| client.level(level, &common.model_path, lengths, &scratch.folder))
             .collect(),
         model_path: common.model_path,
+        cached_models: weights.cached,
         logs: format!("LOGS/{}", job.leg().unwrap_or("sglang")),
         scratch,
         checkout,
         engines,
         servers,
         router_port,
+        metrics_port,
         gate,
         names,
     };
@@ -129,15 +139,22 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
 }
 
 /// Under two names, a recipe's value does not replace that of the one it extends.
-fn refuse_two_backends(recipe: &Recipe, layers: &Layers) -> Result<(), Findings> {
-    match (&recipe.runtime.transfer_backend, &recipe.runtime.kv_transfer_backend) {
-        (Some(one), Some(other)) if one != other => {
-            let message = format!("`transfer_backend` is {one}, and `kv_transfer_backend` is {other}");
-            let error = Diagnostic::error("invalid-value", layers.locate(&["runtime", "transfer_backend"]), message);
-            Err(error.with_help("they are one setting, so write only one of them").into())
+fn refuse_two_names(recipe: &Recipe, layers: &Layers) -> Result<(), Findings> {
+    let (runtime, mtp) = (&recipe.runtime, recipe.mtp.as_ref());
+    let backends = runtime.transfer_backend.as_ref().zip(runtime.kv_transfer_backend.as_ref());
+    let drafts = mtp.and_then(|mtp| mtp.draft_model.as_ref().zip(mtp.draft_model_path.as_ref()));
+    let settings = [
+        ("runtime", "transfer_backend", "kv_transfer_backend", backends),
+        ("mtp", "draft_model", "draft_model_path", drafts),
+    ];
+    for (section, name, other_name, values) in settings {
+        if let Some((one, other)) = values.filter(|(one, other)| one != other) {
+            let message = format!("`{name}` is {one}, and `{other_name}` is {other}");
+            let error = Diagnostic::error("invalid-value", layers.locate(&[section, name]), message);
+            return Err(error.with_help("they are one setting, so write only one of them").into());
         }
-        _ => Ok(()),
     }
+    Ok(())
 }
 
 /// The variables by which SGLang's workflow steers its launcher, where a profile's templates cannot.
@@ -160,13 +177,16 @@ fn choose_image(planner: &mut Planner<'_>, layers: &Layers) -> Result<NightlyIma
     let job = planner.job;
     let request = ImageRequest::from_variables(|name| job.get(name).map(str::to_owned));
     // A matrix row names its own image, and a caller such as a bisection may force one.
-    let is_chosen = planner.image_is_forced || (job.leg().is_none() && request.is_open());
+    let is_chosen = planner.image_is_forced || (job.leg().is_none() && job.given("IMAGE_OVERRIDE").is_none());
     let request = if is_chosen { request.with_chosen(planner.image.name.clone()) } else { request };
     let image = request.choose_in(layers)?;
     if image.pinned {
         planner.warnings.push(format!("the image is {}: {}", image.image, image.reason));
     }
     if !is_chosen {
+        if let Some(unused) = job.given("IMAGE").filter(|given| !image.pinned && given.trim() != image.image) {
+            planner.warnings.push(format!("IMAGE is {unused}, and IMAGE_OVERRIDE replaces it with {}", image.image));
+        }
         planner.image = ImageChoice { name: image.image.clone(), reason: image.reason.clone() };
     }
     Ok(image)
@@ -206,24 +226,18 @@ fn common(
     section: &DriverSection,
     recipe: &Recipe,
     python: Vec<Text>,
+    weights: &Weights,
     is_wide: bool,
 ) -> Result<Common, PlanError> {
-    let (job, runtime): (&Job, _) = (planner.job, &recipe.runtime);
-    let written_root = planner.optional(&section.model_root)?;
-    let roots = Roots::of(job, written_root.as_deref());
-    let resolve = |path| roots.resolve(path).map_err(|error| PlanError::Refused(error.to_string()));
-    let model_path = match planner.model_path()? {
-        Some(path) => path,
-        None => resolve(job.given("MODEL_PATH").unwrap_or(job.model()))?.into(),
-    };
-    let draft = recipe.mtp.as_ref().filter(|mtp| mtp.enabled).and_then(|mtp| mtp.draft_model_path.as_deref());
-
+    let runtime = &recipe.runtime;
     let names =
         [("ib_devices", (&runtime.ib_devices).into()), ("rocm700a", runtime.rocm700a.as_deref().unwrap_or("1").into())];
     let expand = |variables: &Option<Variables>| -> Result<Vec<_>, PlanError> {
         entries(variables).map(|(name, value)| Ok((name.0.clone(), planner.expand_with(value, &names)?))).collect()
     };
     let mut fabric_env = if is_wide { expand(&section.wide_env)? } else { Vec::new() };
+    let speculates = recipe.mtp.as_ref().is_some_and(|mtp| mtp.enabled);
+    fabric_env.retain(|(name, _)| !(speculates && name == BREAKS_SPECULATION));
     if let Some(interface) = runtime.dist_socket_ifname.as_ref().filter(|name| is_wide && !name.is_empty()) {
         fabric_env.extend(["GLOO", "NCCL", "MORI"].map(|user| (format!("{user}_SOCKET_IFNAME"), interface.into())));
     }
@@ -236,8 +250,21 @@ fn common(
         (None, Some(model)) => (planner.expand_all(items(&model.args))?, expand(&model.env)?),
         (None, None) => Default::default(),
     };
-    let draft_model_path = draft.map(resolve).transpose()?;
+    let (model_path, draft_model_path) = (weights.model.clone(), weights.draft.clone());
     Ok(Common { python, model_path, draft_model_path, model_args, fabric_env, model_env })
+}
+
+/// What Mooncake needs to find the other nodes. The first GID is link-local, and the second is routed.
+fn transfer_env(planner: &mut Planner<'_>, recipe: &Recipe) -> Vec<(String, Text)> {
+    let disables_hip = matches!(recipe.runtime.mc_disable_hip.as_deref(), Some("1" | "true"));
+    if recipe.runtime.transfer() != "mooncake" {
+        let unused = "`runtime.mc_disable_hip` has no effect, since the transfer backend is not mooncake";
+        planner.warnings.extend(disables_hip.then(|| unused.to_owned()));
+        return Vec::new();
+    }
+    let has_own_gid = entries(&planner.settings.env).any(|(name, _)| name.0 == "MC_GID_INDEX");
+    let switches = [("MC_GID_INDEX", !has_own_gid), ("MC_DISABLE_HIP", disables_hip)];
+    switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name.to_owned(), "1".into())).collect()
 }
 
 /// A server's own variables are shown in the plan and kept in the record.

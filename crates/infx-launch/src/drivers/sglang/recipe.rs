@@ -84,10 +84,19 @@ pub(super) struct Runtime {
     pub kv_transfer_backend: Option<String>,
     /// Another name for `kv_transfer_backend`.
     pub transfer_backend: Option<String>,
+    /// Keeps Mooncake off its transport within a node.
+    pub mc_disable_hip: Option<Template>,
+    pub disable_radix_cache: Option<bool>,
     pub moe_a2a_backend: Option<String>,
     pub dist_socket_ifname: Option<String>,
     pub rocm700a: Option<Template>,
     pub wide_ep: Option<WideEp>,
+}
+
+impl Runtime {
+    pub(super) fn transfer(&self) -> &str {
+        self.kv_transfer_backend.as_deref().or(self.transfer_backend.as_deref()).unwrap_or("mori")
+    }
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -123,6 +132,8 @@ pub(super) struct Mtp {
     pub eagle_topk: Option<NonZeroU32>,
     pub num_draft_tokens: Option<NonZeroU32>,
     pub draft_model_path: Option<String>,
+    /// The same, as a hub id.
+    pub draft_model: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

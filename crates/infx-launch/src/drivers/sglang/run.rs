@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Instant;
 
 use super::client::Gate;
+use super::model_path::Cached;
 use super::outline::{gate_step, worker_check};
 use super::output::{self, Point};
 use super::plan::PdDriver;
@@ -31,6 +32,7 @@ impl Driver for PdDriver {
     }
 
     fn run(&self, session: &mut Session<'_>) -> Result<(), Fault> {
+        self.cached_models.iter().try_for_each(|model| self.find_revision(session, model))?;
         network::bind(session, self.interface.as_deref(), &self.ports())?;
         let mut servers = Servers::new(session.plan.results.join(&self.logs))?;
         session.begin_benchmark();
@@ -57,13 +59,31 @@ impl Driver for PdDriver {
 }
 
 impl PdDriver {
+    /// Workers with different weights would still answer, so every node must have the same revision.
+    fn find_revision(&self, session: &mut Session<'_>, model: &Cached) -> Result<(), Fault> {
+        let mut first = None;
+        for node in 0..self.nodes() {
+            let step = model.search(node);
+            let ended = session.capture(&step)?;
+            let found = session.require_success(&step, ended)?.stdout.trim().to_owned();
+            let first = first.get_or_insert_with(|| found.clone());
+            if *first != found {
+                let name = session.nodes().get(node).cloned().unwrap_or_default();
+                let message = format!("{name} has revision {found} of {}, and the first node {first}", model.id);
+                return Err(Fault::of_nodes(vec![name], message));
+            }
+        }
+        session.bind(model.revision.clone(), first.unwrap_or_default());
+        Ok(())
+    }
+
     /// The router registers its workers as it starts, so they must be up before it.
-    fn serve<'a>(&'a self, session: &mut Session<'_>, servers: &mut Servers<'a>) -> Result<(), Fault> {
+    fn serve(&self, session: &mut Session<'_>, servers: &mut Servers) -> Result<(), Fault> {
         self.servers.iter().try_for_each(|server| servers.start(session, server))?;
         let deadline = Instant::now() + self.startup_timeout;
         for engine in &self.engines {
             servers.wait(session, &worker_check(engine), deadline)?;
-            session.progress(format!("{} is healthy", engine.name));
+            session.progress(format!("{} is ready", engine.name));
         }
         servers.start(session, &self.router)?;
         servers.wait(session, &self.router_check(), Instant::now() + self.startup_timeout)?;
@@ -77,7 +97,7 @@ impl PdDriver {
     }
 
     /// A failed point does not stop the others, but it fails the leg.
-    fn measure(&self, session: &mut Session<'_>, servers: &mut Servers<'_>) -> Result<(), Fault> {
+    fn measure(&self, session: &mut Session<'_>, servers: &mut Servers) -> Result<(), Fault> {
         self.gate.iter().try_for_each(|gate| self.pass_gate(session, servers, gate))?;
         let mut outcome = Ok(());
         for level in &self.sweep {
@@ -90,7 +110,7 @@ impl PdDriver {
         outcome.map_err(|fault| Fault::new(fault.verdict, fault.message))
     }
 
-    fn pass_gate(&self, session: &mut Session<'_>, servers: &mut Servers<'_>, gate: &Gate) -> Result<(), Fault> {
+    fn pass_gate(&self, session: &mut Session<'_>, servers: &mut Servers, gate: &Gate) -> Result<(), Fault> {
         let is_fetched =
             |file: &&Text| session.fill(file).is_ok_and(|file| fs::metadata(file).is_ok_and(|it| it.len() > 0));
         let step = gate_step(gate, self.data_set.as_ref().map(|(_, file)| file).filter(is_fetched));

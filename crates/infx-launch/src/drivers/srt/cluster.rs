@@ -84,5 +84,11 @@ pub(super) fn settings(
     for (key, value) in entries(&section.settings) {
         values.push((key.into(), Setting::expand(planner, value)?));
     }
+    // srtctl writes both directives unless it is told not to, and Slurm has `--segment` only from 24.05 on.
+    for (key, is_on) in [("use_gpus_per_node_directive", true), ("use_segment_sbatch_directive", false)] {
+        if !values.iter().any(|(written, _)| written.as_literal() == Some(key)) {
+            values.push((key.into(), Setting::Plain(is_on.to_string())));
+        }
+    }
     Ok(Setting::Map(values))
 }

@@ -6,6 +6,7 @@ mod clone;
 mod cluster;
 #[cfg(feature = "run")]
 mod collect;
+mod limits;
 mod plan;
 mod recipe;
 mod record;

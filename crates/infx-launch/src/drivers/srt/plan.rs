@@ -7,7 +7,7 @@ use infx_source::yaml;
 
 use super::setting::Setting;
 use super::source::{Checkout, FOLDER};
-use super::{bound, cluster, record};
+use super::{bound, cluster, limits, record};
 use crate::drivers::scratch::Scratch;
 use crate::job::{Expected, JobError, check_file_name};
 use crate::plan::PlanError;
@@ -22,6 +22,8 @@ use crate::text::{Deferred, Text, argv, text};
 
 /// The name under which a bound recipe is handed to srtctl.
 const BOUND_RECIPE: &str = "infx-recipe.yaml";
+/// Where the job's logs go: a folder and an archive.
+pub(super) const LOG_COPIES: [&str; 2] = ["LOGS", "multinode_server_logs.tar.gz"];
 const POWER_PROVIDER: &str = "dcgm-power";
 /// The files that name srt-slurm's commit and the exporter's image.
 pub(super) const POWER_STAMPS: [&str; 2] = ["power-producer-sha.txt", "exporter-image.sha256"];
@@ -50,6 +52,8 @@ pub(crate) struct SrtDriver {
     pub(super) setup: Vec<Step>,
     pub(super) patch: Vec<(String, Setting)>,
     pub(super) remove: Vec<String>,
+    /// What the recipe may not say, because the profile does.
+    pub(super) overruled: Vec<String>,
     /// Present if the recipe measures power.
     pub(super) exporter_digest: Option<Step>,
     pub(super) apply: Step,
@@ -100,6 +104,7 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
         .concat(),
         patch: patch(planner, section, slurm)?,
         remove: items(&section.remove).to_vec(),
+        overruled: limits::overruled(planner, section, slurm)?,
         // srtctl prefers this variable to the recipe's name.
         apply: apply(planner, section, in_clone, reference)?
             .in_folder(clone)
@@ -133,7 +138,7 @@ impl SrtDriver {
             ("Recipe", format!("{} ({place})", self.recipe)),
             ("Bound recipe", self.bound.as_deref().unwrap_or_default().trim_end().to_owned()),
             ("Recipe sets", patch.shown()),
-            ("Recipe drops", self.remove.join("\n")),
+            ("Recipe drops", [&self.remove[..], &self.overruled[..]].concat().join("\n")),
             ("srtslurm.yaml", self.cluster.shown()),
         ];
         let details = details.into_iter().filter(|(_, value)| !value.is_empty());
@@ -223,7 +228,9 @@ fn power<'a>(
     let variants = parsed.select(selector).or_else(|_| parsed.select(Some("base"))).unwrap_or_default();
     let measures_power = variants.iter().any(|variant| {
         let text = |key| variant.get(&["telemetry", key]).map(|value| value.text());
-        text("enabled").is_some_and(|it| it.eq_ignore_ascii_case("true")) && text("provider") == Some(POWER_PROVIDER)
+        // From v1.0.59 on there is no other provider. The one that was the default before needs an image.
+        let is_power = text("provider").map_or(text("container_image").is_none(), |it| it == POWER_PROVIDER);
+        is_power && text("enabled").is_some_and(|it| it.eq_ignore_ascii_case("true"))
     });
     if !measures_power {
         return Ok(None);
@@ -256,9 +263,7 @@ fn add_exporter(
 }
 
 fn collect_logs(planner: &mut Planner<'_>, logs: &Text) {
-    planner
-        .collect
-        .extend(["LOGS", "multinode_server_logs.tar.gz"].map(|to| Collect { glob: logs.clone(), to: to.into() }));
+    planner.collect.extend(LOG_COPIES.map(|to| Collect { glob: logs.clone(), to: to.into() }));
     // The benchmark script of a bound recipe names its results itself.
     if planner.job.binds_a_recipe() {
         let results = text![logs, "/**/", planner.job.result_filename(), "*.json"];

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::collect::copy_results;
-use super::plan::{POWER_STAMPS, SrtDriver};
+use super::plan::{LOG_COPIES, POWER_STAMPS, SrtDriver};
 use super::recipe::Tree;
 use super::record::DIRECTIVES;
 use super::source::commit;
@@ -15,6 +15,16 @@ use crate::text::{Deferred, Text, text};
 const EXCLUDE: &str = "sbatch_directives.exclude";
 
 impl Driver for SrtDriver {
+    fn clear(&self, session: &mut Session<'_>) {
+        let plan = session.plan;
+        for path in LOG_COPIES.iter().chain(&POWER_STAMPS).map(|name| plan.results.join(name)) {
+            let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+            if let Some(error) = removed.err().filter(|_| path.exists()) {
+                session.warn(format!("cannot remove an earlier run's {}: {error}", path.display()));
+            }
+        }
+    }
+
     fn run(&self, session: &mut Session<'_>) -> Result<(), Fault> {
         self.scratch.create(session)?;
         self.make_folder(session)?;
@@ -103,9 +113,15 @@ impl SrtDriver {
     }
 
     /// Returns the nodes that the recipe now excludes, if the launcher added any.
-    fn patch_recipe(&self, session: &Session<'_>) -> Result<Option<String>, Fault> {
+    fn patch_recipe(&self, session: &mut Session<'_>) -> Result<Option<String>, Fault> {
         let mut recipe = self.read_recipe(session)?;
-        self.remove.iter().for_each(|route| recipe.remove_from_every_variant(route));
+        for route in &self.overruled {
+            if let Some(value) = recipe.base().text(route) {
+                session
+                    .warn(format!("{} has `{route}: {value}`, and the profile's scheduler overrules it", self.recipe));
+            }
+        }
+        self.remove.iter().chain(&self.overruled).for_each(|route| recipe.remove_from_every_variant(route));
         let base = recipe.base();
         let ours = Some(session.fill(&Deferred::ExcludedNodes.into())?).filter(|nodes| !nodes.is_empty());
         let excluded =

@@ -1,37 +1,55 @@
 #!/usr/bin/env bash
-# usage: import-image.sh FILE LOCK SECONDS URI import|check
+# usage: import-image.sh FILE LOCK SECONDS URI import|check [ARCH]
 # Makes FILE a whole squashfs image of URI. Readers see the old file or the new one, never a part.
 # Exits 3 if the fault lies in the profile, and no other node would do better.
 set -euo pipefail
 
+misconfigured() {
+  echo "$*" >&2
+  exit 3
+}
+
+# Ends the script if the cache has the image. FILE.source holds its reference, then its architecture if one was named.
+reuse() {
+  local held=()
+  unsquashfs -l "$file" >/dev/null 2>&1 || return 0
+  [ ! -s "$file.source" ] || mapfile -t held <"$file.source"
+  # Two references can share a cache key, as a/b:c and a_b:c do.
+  [ "${held[0]:-$uri}" = "$uri" ] || misconfigured "$file holds ${held[0]}, not $uri: delete it, or set container.cache.file"
+  [ -z "$arch" ] || [ "${held[1]:-$arch}" = "$arch" ] ||
+    misconfigured "$file is for ${held[1]}, not $arch: delete it, or give each architecture its own cache"
+  echo "reusing $file"
+  exit 0
+}
+
+# NFS locks only a file that is open for writing, so every user may write ours. Another program's may be read-only.
+take_lock() {
+  local code=0
+  (umask 0 && : >>"$lock") 2>/dev/null || true
+  { exec 9>>"$lock"; } 2>/dev/null || exec 9<"$lock"
+  flock --conflict-exit-code 75 -w "$seconds" 9 || code=$?
+  [ "$code" != 75 ] || { echo "another import has held $lock for $seconds s" >&2 && exit 1; }
+  [ "$code" = 0 ] || misconfigured "cannot lock $lock: make it writable for every user of the cache"
+}
+
 main() {
-  local file=$1 lock=$2 seconds=$3 uri=$4 mode=$5
+  local file=$1 lock=$2 seconds=$3 uri=$4 mode=$5 arch=${6-}
   if [ "$mode" = check ]; then
-    unsquashfs -l "$file" >/dev/null || { echo "$file is not an image, and this fleet never imports" >&2 && exit 3; }
+    unsquashfs -l "$file" >/dev/null || misconfigured "$file is not an image, and this fleet never imports"
     return
   fi
+  reuse
   mkdir -p "$(dirname "$file")" "$(dirname "$lock")"
-  # Another user's lock file may be open to us for reading alone.
-  if [ -w "$lock" ] || [ ! -e "$lock" ]; then exec 9>>"$lock"; else exec 9<"$lock"; fi
-  flock -w "$seconds" 9 || { echo "another import has held $lock for $seconds s" >&2 && exit 1; }
+  take_lock
+  reuse
 
-  if unsquashfs -l "$file" >/dev/null 2>&1; then
-    # Two references can share a cache key, as a/b:c and a_b:c do.
-    if [ -s "$file.source" ] && [ "$(cat "$file.source")" != "$uri" ]; then
-      echo "$file holds $(cat "$file.source"), not $uri: delete it, or set container.cache.file" >&2
-      exit 3
-    fi
-    echo "reusing $file"
-    return
-  fi
-
-  # Only the holder of the lock writes these, so any that exist were left by a killed import.
-  rm -f "$file".tmp.*
+  # Only the holder of the lock writes these, so any that exist were left by a killed import, perhaps another user's.
+  rm -f "$file".tmp.* || true
   partial=$file.tmp.$$
   trap 'rm -f "$partial" "$partial.source"' EXIT
-  enroot import -o "$partial" "$uri" 9<&-
+  enroot import ${arch:+--arch "$arch"} -o "$partial" "$uri" 9<&-
   unsquashfs -l "$partial" >/dev/null
-  echo "$uri" >"$partial.source"
+  printf '%s\n' "$uri" ${arch:+"$arch"} >"$partial.source"
   chmod a+r "$partial" "$partial.source"
   mv -f "$partial.source" "$file.source"
   mv -f "$partial" "$file"
