@@ -67,5 +67,5 @@ fn without_metrics_there_is_no_export_not_even_an_earlier_runs() {
         run.folder.write("out/server_metrics_export.json", "{}");
         run
     });
-    assert!(!run.folder.path("out/server_metrics_export.json").exists() && !run.doubts("no-metrics"));
+    assert!(!run.folder.path("out/server_metrics_export.json").exists() && run.doubts("no-metrics"));
 }
