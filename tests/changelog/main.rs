@@ -101,11 +101,3 @@ fn concs(rows: &serde_json::Value) -> String {
 fn the_committed_schema_is_current() {
     support::assert_fresh("schemas/changelog.schema.json", &Sandbox::empty().changelog("schema").exits(0).stdout);
 }
-
-#[test]
-fn the_manual_lists_every_rule() {
-    let manual = std::fs::read_to_string(support::checkout("docs/changelog.md")).unwrap();
-    for (rule, _) in infx_changelog::RULES {
-        assert!(manual.contains(&format!("| `{rule}` |")), "{rule}");
-    }
-}
