@@ -34,6 +34,9 @@ fn sweep(mut args: SweepArgs) -> anyhow::Result<Outcome> {
     let tokenizer = identify(&mut args)?;
     let (search, runner) = (args.search(), Runner::new(&args, tokenizer)?);
     let (mut folder, mut trials) = Folder::open(&args, &runner)?;
+    if args.corpus.is_given() && args.out.is_some() && args.gpus.is_none() {
+        output::note("a replay's result is per GPU; without --gpus, the report takes the server for one");
+    }
     if !trials.is_empty() {
         output::status(format_args!("Resuming with {} from before", counted(trials.len(), "run")));
     }
