@@ -7,9 +7,10 @@ use infx_source::{Findings, Severity};
 use serde_json::value::RawValue;
 
 use crate::Error;
+use crate::agentic::SCRAPE;
 use crate::evidence::DOUBTFUL;
 use crate::input::json::{self, Item};
-use crate::input::{self, DAMAGED, Locator};
+use crate::input::{self, DAMAGED, Locator, SWEEP_RESULTS};
 use crate::measurement::Origin;
 use crate::process::ACCOUNT_PREFIX;
 use crate::results::lm_eval::EVAL_METADATA;
@@ -57,8 +58,7 @@ impl Collected {
     }
 
     fn add(&mut self, file: &Path, array: &mut Array<'_>) {
-        let name = input::file_name(file);
-        if name == EVAL_METADATA || name.starts_with("power_validation") || name.starts_with(ACCOUNT_PREFIX) {
+        if is_side_file(file) {
             self.side_files += 1;
             return;
         }
@@ -90,6 +90,16 @@ impl Collected {
         });
         self.damage.extend(ended.err().into_iter().flat_map(|error| error.into_findings(file)));
     }
+}
+
+/// What jobs and `infx-bench sweep` write beside their results.
+fn is_side_file(file: &Path) -> bool {
+    let name = input::file_name(file);
+    name == EVAL_METADATA
+        || name == SCRAPE
+        || name.starts_with("power_validation")
+        || name.starts_with(ACCOUNT_PREFIX)
+        || (name == "summary.json" && file.with_file_name(SWEEP_RESULTS).is_dir())
 }
 
 /// Why a record must not be published.

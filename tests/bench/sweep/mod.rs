@@ -87,6 +87,7 @@ fn a_list_is_priced_and_infx_results_reads_the_folder() {
         assert!(throughput <= number(&summary["best"]["output_throughput"]));
     }
     assert!(folder.read("out/report.html").contains("acme/owl"));
+    folder.run("infx-results collect out all").exits(0).reports("wrote 3 results");
 }
 
 #[test]
@@ -166,6 +167,7 @@ fn a_corpus_is_replayed_at_each_concurrency() {
     folder.run(&format!("infx-bench sweep --base-url {} {flags} --gpus 2 --out out", sim.url)).exits(0).prints("is 2.");
     assert!(number(&summary(&folder)["best"]["p99_ttft_ms"]) >= 1.0);
     folder.run("infx-results compare out").exits(0).prints("agentic");
+    folder.run("infx-results collect out all").exits(0).reports("wrote 2 results");
 }
 
 #[test]
