@@ -59,3 +59,15 @@ fn inferencex_needs_no_list_of_its_retirements() {
         .exits(1)
         .reports("at `1k1k` is retired since 2026-07-17");
 }
+
+#[test]
+fn a_retirement_does_not_hold_before_inferencex_announced_it() {
+    let repository = repository();
+    repository.write("MODELS.md", "").write(MASTER, repository.read(MASTER).replace("prefix: vole", "prefix: kimik3"));
+    repository.edit(MASTER, "tp: 2, spec-decoding: mtp, kv", "tp: 2, kv");
+    let retired_on = |day: &str| {
+        let found = findings(&repository.run(&format!("infx-check --base main --format json --date {day}")));
+        found.iter().filter(|it| it.starts_with("error retired")).count()
+    };
+    assert!(retired_on("2026-07-28") < retired_on("2026-07-29"));
+}

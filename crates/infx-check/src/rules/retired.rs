@@ -38,7 +38,7 @@ checks:
   - {model-prefix: minimaxm3, scenario: 8k1k, since: 2026-08-04}
   - {model-prefix: kimik2.5, scenario: agentic-coding, since: 2026-08-04}
   - {model-prefix: qwen3.5, precision: bf16, since: 2026-08-04}
-  - {model-prefix: kimik3, scenario: agentic-coding, speculative: false}
+  - {model-prefix: kimik3, scenario: agentic-coding, speculative: false, since: 2026-07-29}
   - &announced {model-prefix: dsv4, scenario: agentic-coding, speculative: false, since: 2026-08-04, announced: true}
   - {<<: *announced, model-prefix: qwen3.5}
   - {<<: *announced, model-prefix: minimaxm3}
