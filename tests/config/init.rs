@@ -67,6 +67,18 @@ fn every_choice_passes_the_checks_and_can_be_planned() {
 }
 
 #[test]
+fn the_installed_engine_is_no_vendor_image() {
+    for engine in ["vllm", "sglang"] {
+        let new = Sandbox::empty();
+        new.run(&format!("infx-config init --engine {engine}")).exits(0);
+        let new = new.with_git();
+        new.edit(MASTER, "[1, 4, 16]", "[1, 4, 16, 64]");
+        new.run("infx-check --base main --fix").exits(0).reports("no findings");
+        new.edit(MASTER, "host/", "acme/").run("infx-check --base main").exits(0).reports("vendor-image");
+    }
+}
+
+#[test]
 fn the_flags_reach_the_job() {
     let empty = Sandbox::empty();
     empty.run("infx-config init --engine vllm --model acme/Otter-70B --partition gpu --tokenizer a{b}").exits(0);
