@@ -6,9 +6,11 @@ use infx_matrix::{Load, Plan, Row, Usage, usage_by_runner};
 
 use crate::output;
 
+const WIDTH: usize = 100;
+
 /// The table of a matrix.
 pub fn matrix_table(rows: &[Row], settings: &Settings) -> String {
-    format!("{}\n\n{}\n", by_key(rows, settings).trim_fmt(), by_runner(rows).trim_fmt())
+    format!("{}\n\n{}\n", by_key(rows, settings), by_runner(rows).trim_fmt())
 }
 
 /// The tables of a plan: its throughput jobs, its eval jobs, and the totals of both.
@@ -17,33 +19,57 @@ pub fn plan_table(plan: &Plan, settings: &Settings) -> String {
     let parts = parts.into_iter().filter(|(_, rows)| !rows.is_empty()).map(|(title, mut rows)| {
         // A plan's buckets split a key's rows.
         rows.sort_by_key(|&row| row.origin.as_ref().map(|origin| (&origin.key, origin.index)));
-        format!("{title}\n{}\n\n", by_key(&Vec::from_iter(rows.into_iter().cloned()), settings).trim_fmt())
+        format!("{title}\n{}\n\n", by_key(&Vec::from_iter(rows.into_iter().cloned()), settings))
     });
     format!("{}{}\n", parts.collect::<String>(), by_runner(&Vec::from_iter(plan.rows().cloned())).trim_fmt())
 }
 
-fn by_key(rows: &[Row], settings: &Settings) -> Table {
-    let mut table =
-        output::table(["CONFIG KEY", "RUNNER", "LOAD", "DEPLOYMENT", "JOBS", "GPUS", "CONCURRENCY (* with eval)"]);
+/// Keys are long, so each is a heading above its deployments.
+fn by_key(rows: &[Row], settings: &Settings) -> String {
+    let header = ["RUNNER", "LOAD", "JOBS", "GPUS", "DEPLOYMENT at CONCURRENCY (* with eval)"].map(String::from);
+    let mut lines = vec![(Some("CONFIG KEY"), header)];
     for of_key in rows.chunk_by(|a, b| a.key() == b.key()) {
         let mut key = of_key[0].key();
         for of_arm in of_key.chunk_by(|a, b| a.origin == b.origin) {
             for runner in usage_by_runner(of_arm).into_keys() {
                 let line: Vec<&Row> = of_arm.iter().filter(|row| row.deployment.runner == runner).collect();
                 let usage = Usage::of(line.iter().copied());
-                table.add_row([
-                    key.take().unwrap_or_default().to_owned(),
+                let concs: Vec<String> = line.iter().copied().flat_map(concurrencies).collect();
+                let cells = [
                     runner.to_owned(),
                     line[0].deployment.bucket(settings),
-                    deployment(line[0]),
                     usage.jobs.to_string(),
                     usage.gpus.to_string(),
-                    line.into_iter().flat_map(concurrencies).collect::<Vec<_>>().join(" "),
-                ]);
+                    format!("{} at {}", deployment(line[0]), concs.join(" ")),
+                ];
+                lines.push((key.take(), cells));
             }
         }
     }
-    align_right(table, 4..6)
+    let widest = |column: usize| lines.iter().map(|(_, cells)| cells[column].chars().count()).fold(0, usize::max);
+    let (a, b, c, d) = (widest(0), widest(1), widest(2), widest(3));
+    let mut text: Vec<String> = Vec::new();
+    for (key, [runner, load, jobs, gpus, points]) in &lines {
+        text.extend(key.map(str::to_owned));
+        text.extend(hang(format!("  {runner:a$}  {load:b$}  {jobs:>c$}  {gpus:>d$} "), points));
+    }
+    text.join("\n")
+}
+
+/// `start` and then `words`. Those that do not fit continue below the first.
+fn hang(start: String, words: &str) -> Vec<String> {
+    let indent = start.chars().count();
+    let (mut lines, mut line) = (Vec::new(), start);
+    for word in words.split(' ') {
+        let used = line.chars().count();
+        if used > indent && used + 1 + word.chars().count() > WIDTH {
+            lines.push(std::mem::replace(&mut line, " ".repeat(indent)));
+        }
+        line.push(' ');
+        line.push_str(word);
+    }
+    lines.push(line);
+    lines
 }
 
 fn deployment(row: &Row) -> String {
@@ -67,14 +93,6 @@ fn by_runner(rows: &[Row]) -> Table {
     for (runner, usage) in usage_by_runner(rows).into_iter().chain([("total", Usage::of(rows))]) {
         table.add_row([runner.to_owned(), usage.jobs.to_string(), usage.gpus.to_string()]);
     }
-    align_right(table, 1..3)
-}
-
-fn align_right(mut table: Table, columns: std::ops::Range<usize>) -> Table {
-    table
-        .column_iter_mut()
-        .take(columns.end)
-        .skip(columns.start)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table
 }

@@ -17,6 +17,17 @@ fn the_table_groups_rows_by_key_and_totals_runners() {
 }
 
 #[test]
+fn a_long_list_of_concurrencies_continues_within_100_columns() {
+    let concs = Vec::from_iter((1..=60).map(|conc: u32| conc.to_string()));
+    let sandbox = lab();
+    sandbox.edit("configs/lab-master.yaml", "conc-list: [6]", &format!("conc-list: [{}]", concs.join(", ")));
+    let table = sandbox.run("infx-matrix full-sweep --format table").exits(0).stdout;
+    assert!(table.lines().all(|line| line.len() <= 100), "{table}");
+    let words = Vec::from_iter(table.split_whitespace()).join(" ");
+    assert!(words.contains(&format!("tp2 at {} single-agentic", concs.join(" "))), "{table}");
+}
+
+#[test]
 fn evals_go_to_the_highest_and_the_median() {
     assert_eq!(column(&lab(), "full-sweep --evals-only", "conc"), json!([64, 100, 4, [64, 16], [32]]));
     assert_eq!(column(&lab(), "full-sweep --evals-only --multi-node", "eval-conc"), json!([64, 32]));
