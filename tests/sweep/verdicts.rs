@@ -72,6 +72,22 @@ fn a_row_that_asks_for_an_eval_owes_a_score() {
 }
 
 #[test]
+fn the_verdict_claims_nothing_for_a_doubtful_or_uncompared_point() {
+    let desk = Desk::new(&[4, 8], "");
+    desk.sweep("--out old").exits(0).prints("verdict: passed: every job measured what was asked");
+    desk.sweep("--out sound --baseline old").exits(0).prints("and nothing is worse than the baseline");
+
+    desk.behave(r#"extra='"completed": 80, "total_input_tokens": 2400, "total_output_tokens": 2400,'"#);
+    desk.sweep("--out short").exits(0).prints("verdict: passed, with doubts: 2 jobs with a doubtful result");
+    desk.sweep("--out again --baseline short")
+        .exits(0)
+        .prints("with doubts: 2 jobs with a doubtful result, 2 points not comparable with the baseline");
+
+    desk.behave("").sandbox.edit("rows.json", r#""conc":8"#, r#""conc":16"#);
+    desk.sweep("--out wider --baseline old").exits(0).prints("with doubts: 1 point not comparable with the baseline");
+}
+
+#[test]
 fn a_run_that_an_earlier_release_passed_is_judged_again() {
     let desk = Desk::new(&[4], "");
     desk.sweep("--out out").exits(0);

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use infx_results::compare::{Comparison, Failure, FailureKind};
+use infx_results::compare::{Comparison, Failure, FailureKind, Side, Verdict};
 use infx_results::report::Report;
+use infx_results::validity::{Asked, Validity};
 use infx_results::{FailedJob, Results, SWEEP_RESULTS, collect};
 use infx_source::suggest::counted;
 use infx_source::write_atomically;
@@ -32,6 +33,8 @@ pub struct Summary {
     /// The HTML report.
     pub report: Option<PathBuf>,
     has_baseline: bool,
+    /// The points that the baseline lacks, or that a doubt keeps from being compared with it.
+    uncompared: usize,
     fails_on_regression: bool,
 }
 
@@ -50,6 +53,7 @@ impl Summary {
         let regressions = self.regressions.iter().filter(|failure| failure.kind != FailureKind::FailedJob);
         let faults = Vec::from_iter(jobs.chain(regressions.map(ToString::to_string))).join(", ");
         let known = self.counts().get(&Standing::KnownFailing).map(|&count| counted(count, "job"));
+        let doubts = self.doubts();
         match (self.passed(), self.has_baseline) {
             (false, _) => format!("failed: {faults}"),
             (true, _) if let Some(known) = known => {
@@ -57,9 +61,22 @@ impl Summary {
                 format!("passed, but for {known} known to fail{faults}")
             }
             (true, _) if !faults.is_empty() => format!("every job passed, but against the baseline: {faults}"),
+            (true, _) if !doubts.is_empty() => format!("passed, with doubts: {}", doubts.join(", ")),
             (true, true) => "passed: every job measured what was asked, and nothing is worse than the baseline".into(),
             (true, false) => "passed: every job measured what was asked".into(),
         }
+    }
+
+    /// What a pass does not vouch for.
+    fn doubts(&self) -> Vec<String> {
+        let runs = self.jobs.iter().filter_map(Job::counted);
+        let doubtful = runs.filter(|run| Asked::default().assess(&run.results).validity() != Validity::Valid).count();
+        let doubts = [
+            (doubtful, "job", "with a doubtful result"),
+            (self.uncompared, "point", "not comparable with the baseline"),
+        ];
+        let found = doubts.into_iter().filter(|&(count, ..)| count > 0);
+        found.map(|(count, noun, doubt)| format!("{} {doubt}", counted(count, noun))).collect()
     }
 
     /// How many jobs have each standing.
@@ -85,10 +102,12 @@ impl Summary {
         let counted_runs = jobs.iter().filter_map(Job::counted);
         results.note_history(&Vec::from_iter(counted_runs.flat_map(|run| history::rows_of(run, sweep.launcher))));
 
-        let (no_baseline, mut regressions) = (Results::default(), Vec::new());
+        let (no_baseline, mut regressions, mut uncompared) = (Results::default(), Vec::new(), 0);
         let comparison = sweep.compare(&results);
         if let Some(comparison) = &comparison {
             regressions = comparison.failures();
+            let spoiled = comparison.points().iter().filter(|point| point.verdict() == Verdict::NotComparable);
+            uncompared = spoiled.count() + comparison.only_in(Side::New).count();
             write_atomically(staged(MARKDOWN), comparison.to_markdown())?;
         }
         let comparison = comparison.unwrap_or_else(|| Comparison::new(&no_baseline, &results, sweep.launcher.noise));
@@ -103,7 +122,8 @@ impl Summary {
             results = Results::read(folder)?;
         }
         let (has_baseline, fails_on_regression) = (sweep.launcher.baseline.is_some(), sweep.order.fail_on_regression);
-        Ok(Self { jobs, results, regressions, report: Some(folder.join(REPORT)), has_baseline, fails_on_regression })
+        let report = Some(folder.join(REPORT));
+        Ok(Self { jobs, results, regressions, report, has_baseline, uncompared, fails_on_regression })
     }
 }
 
