@@ -54,6 +54,7 @@ fn a_run_that_failed_or_contradicts_itself_passes_no_command() {
         (json!({"benchmark_outcome": {"status": "passed", "requested": 80, "completed": 8}}), "8 of 80"),
         (json!({"num_prompts": 320, "completed": 128}), "128 of 320"),
         (json!({"completed": 70, "failed": 10}), "70 of 80"),
+        (json!({"num_prompts": 80, "failed": 40}), "40 of 80"),
         (json!({"infx": {"counts": {"requested": 100, "completed": 94}}}), "94 of 100"),
         (json!({"infx": {"interrupted": true}}), "by a signal"),
         (json!({"tput_per_gpu": 0}), "no token"),

@@ -44,7 +44,9 @@ impl Counts {
             ["num_prompts", "completed", "failed", "total_input_tokens", "total_output_tokens"]
                 .map(|key| count(keys.get(key)));
         // vLLM's client counts failures, and may not say how many requests it was to send.
-        let sent = completed.zip(failed.filter(|&failed| failed > 0)).map(|(good, bad)| good.saturating_add(bad));
+        let failed = failed.filter(|&failed| failed > 0);
+        let completed = completed.or(stated.zip(failed).map(|(all, bad)| all.saturating_sub(bad)));
+        let sent = completed.zip(failed).map(|(good, bad)| good.saturating_add(bad));
         Self { requested: stated.max(sent), completed, input_tokens, output_tokens }
     }
 }

@@ -52,12 +52,13 @@ impl Account {
     /// Where a count is given twice, the less favourable one holds.
     fn counts(&self, outcome: &Outcome, carried: &Carried) -> Counts {
         let completed = [self.completed, outcome.completed, carried.completed].into_iter().filter_map(count).min();
-        let failed = count(self.failed).max(count(outcome.failed));
+        let failed = count(self.failed).max(count(outcome.failed)).filter(|&failed| failed > 0);
         let sent = completed.zip(failed).map(|(completed, failed)| completed.saturating_add(failed));
-        let stated = [self.num_prompts, outcome.requested, carried.requested].into_iter().filter_map(count);
+        let stated = [self.num_prompts, outcome.requested, carried.requested].into_iter().filter_map(count).max();
+        let unfailed = stated.zip(failed).map(|(stated, failed)| stated.saturating_sub(failed));
         Counts {
-            requested: stated.max().max(sent.filter(|_| failed > Some(0))),
-            completed,
+            requested: stated.max(sent),
+            completed: completed.or(unfailed),
             input_tokens: count(self.total_input_tokens.get()).or(count(carried.input_tokens)),
             output_tokens: count(self.total_output_tokens.get()).or(count(carried.output_tokens)),
         }
