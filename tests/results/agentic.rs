@@ -165,6 +165,17 @@ fn expected_lengths_come_from_the_corpus_that_was_replayed() {
 }
 
 #[test]
+fn replies_far_shorter_than_the_traces_are_a_doubt() {
+    for (expected, is_doubted) in [(110, false), (200, true)] {
+        let job = replay();
+        let field = format!(r#""expected_output_tokens":{expected},"source_trace_id""#);
+        job.write(ROWS, job.read(ROWS).replace(r#""source_trace_id""#, &field));
+        let said = process(&job, &[]).exits(0).stderr;
+        assert_eq!(said.contains("has a mean output length of 100 tokens"), is_doubted, "{said}");
+    }
+}
+
+#[test]
 fn a_fault_in_the_window_is_the_only_reason_against_power() {
     let faults = [
         ("results/agentic_power_timezone_offset.txt", "CEST".to_owned(), "profile_timezone_offset_invalid"),

@@ -14,7 +14,7 @@ pub(crate) const SEVERAL_TOKENS: f64 = 1.05;
 const FAILURE_RATE: f64 = 0.05;
 pub(crate) const AGENTIC_FAILURE_RATE: f64 = 0.10;
 /// Mean lengths as shares of their label. Clients draw from 80% to 100% of it, or evenly around it.
-const USUAL_LENGTHS: std::ops::RangeInclusive<f64> = 0.75..=1.1;
+pub(crate) const USUAL_LENGTHS: std::ops::RangeInclusive<f64> = 0.75..=1.1;
 /// A chat template may add this many tokens to a prompt.
 const TEMPLATE_TOKENS: f64 = 64.0;
 /// No server streams a token in fewer seconds than this.

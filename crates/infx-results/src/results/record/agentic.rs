@@ -2,7 +2,7 @@
 
 use super::account::{Count, count};
 use crate::agentic::{RequestAccounting, RequestMetrics, ServerMetrics};
-use crate::evidence::Counts;
+use crate::evidence::{Counts, Reason, USUAL_LENGTHS};
 use crate::input::scalar::Loose;
 use crate::measurement::CacheHits;
 use crate::metric::{Latency, Metric};
@@ -52,6 +52,14 @@ impl Agentic {
             overall: cache.and_then(|cache| cache.overall_cache_hit_rate),
             theoretical: self.request_metrics.as_ref().and_then(|metrics| metrics.cache.theoretical_cache_hit_rate),
         }
+    }
+
+    /// A replay has no length in its label, so its replies are held to those of its traces.
+    pub(super) fn short_replies(&self) -> Option<Reason> {
+        let lengths = &self.request_metrics.as_ref()?.tokens;
+        let (mean, expected) = (lengths.output_actual.mean?, lengths.output_expected.mean?);
+        let label = expected.round() as u32;
+        (mean < expected * *USUAL_LENGTHS.start()).then_some(Reason::OtherOutputLength { mean, label })
     }
 
     /// Fills in what `benchmark_outcome` left unsaid. InferenceX's own aggregation writes none.

@@ -153,6 +153,7 @@ impl Record {
         evidence.is_agentic = point.curve.workload.is_agentic();
         evidence.watts = self.processed.watts();
         self.agentic.count_requests(&mut evidence.counts);
+        evidence.reported.extend(self.agentic.short_replies());
 
         let output_throughput = self.processed.output_throughput().or(self.agentic.output_throughput());
         evidence.reported.extend(output_throughput.filter(|&output| output < 0.0).map(|_| Reason::ImpossibleCounts));
