@@ -169,7 +169,8 @@ fn a_wide_engine_spans_nodes_and_arguments_arrive_unchanged() {
 #[test]
 #[ignore = "needs the Slurm lab"]
 fn containers_install_the_checkout_without_its_credentials() {
-    let launcher = contained().with("SGLANG_USE_CHECKOUT_RUNTIME", "1");
+    let tar_on_nfs = "/bin/tar \"$@\" || exit 2\n[ $1 != -cf ] || { echo 'file changed as we read it' >&2; exit 1; }";
+    let launcher = contained().with("SGLANG_USE_CHECKOUT_RUNTIME", "1").with_program("tar", tar_on_nfs);
     launcher.sandbox.edit(RECIPE, "[1, 4]", "[4]");
     for file in
         ["python/sglang/server.py", "python/sglang/server.pyc", "python/pyproject.toml", ".git/config", ".git/HEAD"]

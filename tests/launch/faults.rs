@@ -66,6 +66,16 @@ fn an_error_on_stdout_counts_though_it_is_coloured_and_wrapped() {
 }
 
 #[test]
+fn a_job_that_is_held_for_a_lost_reservation_meets_the_queue_timeout() {
+    let scheduler = SLURM.replace("retries: 0", "queue_timeout: 1s");
+    let settings = format!("{scheduler}\ndriver: {{kind: submit, command: [echo, '7'], log: job.log}}");
+    let squeue =
+        "case \"$*\" in *--jobs*) [ -e cancelled ] || echo 'RESV_DEL_HOLD||ReservationDeleted' ;; *) exit 1 ;; esac";
+    let fleet = slurm(&settings, "").with_program("squeue", squeue).with_program("scancel", "touch cancelled");
+    assert_verdict(&fleet, INFRASTRUCTURE, "did not start within the queue_timeout");
+}
+
+#[test]
 fn a_missing_image_is_told_from_a_missing_network_and_the_cause_is_quoted() {
     let resolve = r#"Error response from daemon: failed to resolve reference "registry.example/a:1": "#;
     let pyxis = |cause: &str| {

@@ -169,6 +169,7 @@ fn doctor_reports_what_the_controller_would_refuse() {
         ("Invalid account or account/partition combination specified", 1, "error"),
         ("Invalid qos specification", 1, "error"),
         ("Access/permission denied", 0, "warning"),
+        ("Job violates accounting/QOS policy", 0, "warning"),
     ];
     for (answer, code, severity) in cases {
         let fleet = lab::fleet(SLURM, "");
