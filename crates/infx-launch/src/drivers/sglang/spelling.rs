@@ -15,7 +15,6 @@ pub(super) const DATA_PARALLEL: Renamed =
     Renamed { new: "--attn-dp-size", old: &["--enable-dp-attention", "--dp-size"] };
 pub(super) const CLIENT: Renamed = Renamed { new: "sglang.benchmark.serving", old: &["sglang.bench_serving"] };
 
-#[cfg(feature = "run")]
 impl Renamed {
     /// The word of `step` that argparse or Python has refused in `output`.
     pub(super) fn refused(step: &Step, output: &str) -> Option<&'static Self> {
