@@ -8,7 +8,7 @@ mod summary;
 mod table;
 
 use anyhow::{Context, ensure};
-use infx_bench::sweep::{Limit, ModelError, ServedModel};
+use infx_bench::sweep::{ModelError, ServedModel};
 use infx_bench::tokenizer::{BUILTIN, Tokenizer};
 use infx_source::suggest::counted;
 use infx_tools::{Outcome, output};
@@ -62,10 +62,7 @@ fn sweep(mut args: SweepArgs) -> anyhow::Result<Outcome> {
         output::status(format_args!("FAIL: {error}"));
         return Ok(signal.failure());
     }
-    let conclusion = ended?;
-    // To a search, a point that fails is an answer. A point that was asked for is owed.
-    let is_short = conclusion.limit == Limit::Listed && conclusion.points.iter().any(|point| point.failure.is_some());
-    Ok(Outcome::failed_if(conclusion.best.is_none() || is_short))
+    Ok(Outcome::failed_if(!ended?.passed()))
 }
 
 /// Fills in the model and the tokenizer's name, and loads that tokenizer.

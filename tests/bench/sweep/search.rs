@@ -166,3 +166,20 @@ fn fresh_workloads_share_no_prompt_even_from_a_small_vocabulary() {
     let openings: Vec<_> = one.iter().map(|request| opening(&request.prompt)).collect();
     assert!(other.iter().all(|request| !openings.contains(&opening(&request.prompt))));
 }
+
+#[test]
+fn a_failed_point_may_end_a_search_but_fails_a_list() {
+    let server = |conc: u32, _: usize| {
+        let mut trial = trial(conc, 20.0);
+        trial.failure = (conc >= 4).then(|| "the server died".to_owned());
+        trial
+    };
+    let passed = |concs: &[u32]| {
+        let mut search = Search::default();
+        search.concs = concs.to_vec();
+        run(&search, server).0.passed()
+    };
+    assert_eq!([passed(&[]), passed(&[1, 2]), passed(&[1, 4])], [true, true, false]);
+    assert!(!run(&aiming_at(&["p99_ttft=10ms"]), server).0.passed());
+    assert!(!Search::default().conclude(&[trial(1, 20.0)]).passed());
+}

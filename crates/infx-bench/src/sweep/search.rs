@@ -60,6 +60,15 @@ pub struct Conclusion {
     pub limit: Limit,
 }
 
+impl Conclusion {
+    /// Whether the search is over, and has a best point. A point that fails may end a search, but every
+    /// concurrency that was [listed](Search::concs) must have run without failing.
+    pub fn passed(&self) -> bool {
+        let is_short = self.limit == Limit::Listed && self.points.iter().any(|point| point.failure.is_some());
+        self.limit != Limit::Unfinished && self.best.is_some() && !is_short
+    }
+}
+
 /// The concurrency at which a search needs a run before it can go on.
 struct Needs(u32);
 
