@@ -54,6 +54,7 @@ fn zipped_lists_are_sliced_and_a_single_value_serves_all() {
 }
 
 #[test]
+#[allow(deprecated, reason = "programs written against a release still call it")]
 fn an_override_merges_deeply_and_null_deletes() {
     let family = recipe(FAMILY);
     let decode = |selector| family.select(Some(selector)).unwrap()[0].parallelism(Role::Decode).unwrap();
@@ -73,6 +74,7 @@ fn variants_are_equal_when_their_merged_values_are() {
 }
 
 #[test]
+#[allow(deprecated, reason = "programs written against a release still call it")]
 fn vllm_spreads_experts_over_every_data_parallel_rank() {
     let text = "engine: vllm\nroles: {agg: {workers: 2, args: \
                 {tensor-parallel-size: 2, data-parallel-size: 4, enable-expert-parallel: true}}}";

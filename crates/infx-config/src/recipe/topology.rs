@@ -97,6 +97,7 @@ impl<'a> Variant<'a> {
     }
 
     /// A role's parallelism, if the recipe has arguments for it.
+    #[deprecated = "use `infx_check::explain_job`, which knows more engines and flags"]
     pub fn parallelism(&self, role: Role) -> Option<Parallelism> {
         let section = self.get(&self.arguments_route(role)?)?;
         let arguments = Arguments { section, entries: self.arguments(role) };
