@@ -84,6 +84,24 @@ fn an_edit_reaches_the_jobs_whose_bound_recipe_it_changes() {
 }
 
 #[test]
+fn an_edit_to_a_cluster_reaches_its_keys_unless_it_only_excludes_a_node() {
+    let (repository, runners) = (repository(), "inferencex-e2e/configs/runners.yaml");
+    let impact = || repository.run("infx-check impact --format keys --base main").exits(0);
+    repository.edit(runners, "[badger-13]", "[badger-13, badger-14]");
+    assert_eq!(impact().stdout, "");
+    repository.edit(runners, "rdma-tc: 96", "rdma-tc: 104");
+    assert_eq!(impact().stdout, "otter-fp8-r77-dynamo-sglang\nlynx-fp4-r77-vllm-agentic\n");
+}
+
+#[test]
+fn a_key_that_the_base_cannot_load_counts_as_affected() {
+    let repository = repository();
+    repository.edit(HERON, "  precision:", "  precison:").commit("Misspell a field");
+    repository.edit(HERON, "  precison:", "  precision:");
+    assert_eq!(repository.run("infx-check impact --format keys --base main").exits(0).stdout, "otter-fp8-x900-vllm\n");
+}
+
+#[test]
 fn a_key_that_is_gone_needs_a_retired_entry() {
     let repository = repository();
     let master = repository.read(HERON);

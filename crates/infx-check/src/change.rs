@@ -123,6 +123,16 @@ impl<'a> Change<'a> {
         changed
     }
 
+    /// Whether a cluster behind this label has another record than at the base. The nodes that jobs avoid do not count.
+    pub(crate) fn alters_cluster_behind(&self, label: &str) -> bool {
+        let (before, after) = (self.base.repository().runners(), self.head.repository().runners());
+        after.clusters_behind(label).into_iter().any(|(id, new)| {
+            let Some(mut old) = before.cluster(id).cloned() else { return false };
+            old.slurm.exclude.clone_from(&new.slurm.exclude);
+            old != *new
+        })
+    }
+
     /// The keys whose jobs may serve something else than at the base, or be judged otherwise.
     pub(crate) fn touched_keys(&self) -> HashSet<String> {
         let (old, new) = (self.base.repository(), self.head.repository());

@@ -104,6 +104,12 @@ impl Impact {
             if base.repository().entry(&it.entry.key).is_some() {
                 change.changed_files_of(it).iter().for_each(|file| blame(&mut causes, [index], file.file()));
             }
+            if base.may_hide(&it.entry.key) {
+                blame(&mut causes, [index], "an error at the base hides what the key was");
+            }
+            if change.alters_cluster_behind(&it.entry.runner) {
+                blame(&mut causes, [index], &head.repository().settings().paths.runners);
+            }
         }
         for &path in &change.shared_files {
             blame(&mut causes, change.graph.arms_from(&Item::File(path)), path);
