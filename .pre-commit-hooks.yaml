@@ -23,6 +23,25 @@
   always_run: true
   pass_filenames: false
 
+- id: infx-check-fix
+  name: infx-check --fix
+  description: The same, but first repair each finding that has one right repair.
+  language: python
+  additional_dependencies: *light
+  entry: infx-check --fix
+  args: [--base]
+  always_run: true
+  pass_filenames: false
+
+- id: infx-check-fix-system
+  name: infx-check --fix
+  description: The same, with an infx-check that is already installed.
+  language: system
+  entry: infx-check --fix
+  args: [--base]
+  always_run: true
+  pass_filenames: false
+
 - id: infx-config
   name: infx-config validate
   description: Validate the master configs, runners and settings.

@@ -22,7 +22,7 @@ built() {
   find "$PRE_COMMIT_HOME" -path "*/py_env-*/bin/$1"
 }
 
-# enter_repository SUFFIX: a new benchmark repository, on a branch, with the three hooks of that flavour installed.
+# enter_repository SUFFIX: a new benchmark repository, on a branch, with the hooks of that flavour installed.
 enter_repository() {
   cp -r "$checkout/tests/bump/repository" "$scratch/bench$1"
   cd "$scratch/bench$1" || exit
@@ -30,7 +30,7 @@ enter_repository() {
 repos:
   - repo: $scratch/infx
     rev: $(git -C "$scratch/infx" rev-parse HEAD)
-    hooks: [{id: infx-check$1}, {id: infx-config$1}, {id: infx-changelog$1}]
+    hooks: [{id: infx-check$1}, {id: infx-config$1}, {id: infx-changelog$1}, {id: infx-check-fix$1, stages: [manual]}]
 YAML
   commit_all
   git checkout -q -b topic
@@ -53,6 +53,12 @@ try_flavour() {
   enter_repository "$1"
   stops "infx-check$1" change-not-listed configs/lab-master.yaml 's/conc-end: 64/conc-end: 128/'
   stops "infx-config$1" unknown-field configs/lab-master.yaml 's/tp: 8,/tp: 8, dp_attn: true,/'
+  # pre-commit fails a hook that has changed a file, so that the change is looked at.
+  sed -i '0,/conc-end:/s//conc_end:/' configs/lab-master.yaml
+  git add -A
+  if pre-commit run --hook-stage manual "infx-check-fix$1"; then exit 1; fi
+  git diff --exit-code HEAD
+  git reset -q --hard
   "$(built infx-config)" bump otter-fp8-h100-sglang --to acme/engine:v0.10.0-cu130 >/dev/null
   git commit -am "Update the image"
   stops "infx-changelog$1" pr-link perf-changelog.yaml 's/XXX/TBD/'

@@ -18,6 +18,22 @@ pub(crate) struct Help {
     pub subcommands: Vec<Help>,
 }
 
+/// An option or a positional argument.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Flag {
+    /// Such as `-j, --jobs <N>`.
+    pub usage: String,
+    /// The first paragraph of its description, with its default.
+    pub meaning: String,
+}
+
+impl Flag {
+    pub(crate) fn name(&self) -> &str {
+        let words = || self.usage.split([' ', ',']);
+        words().find(|word| word.starts_with("--")).or(words().next()).unwrap()
+    }
+}
+
 impl Help {
     fn of(words: Vec<String>) -> Self {
         let text = Ran::of(isolated(&words[0]).args(&words[1..]).arg("--help")).exits(0).stdout;
@@ -39,6 +55,21 @@ impl Help {
 
     pub(crate) fn examples(&self) -> Option<&str> {
         self.text.split_once("\nExample")?.1.split_once(':').map(|(_, examples)| examples)
+    }
+
+    pub(crate) fn flags(&self) -> Vec<Flag> {
+        let starts_entry = |line: &str| ["  -", "      --", "  <", "  ["].iter().any(|start| line.starts_with(start));
+        let lines: Vec<_> = self.text.lines().skip_while(|line| !line.starts_with("Usage:")).collect();
+        let entries = lines.chunk_by(|_, line| !starts_entry(line) && (line.is_empty() || line.starts_with(' ')));
+        let flags = entries.filter(|lines| starts_entry(lines[0])).map(|lines| {
+            let (usage, beside) = lines[0].trim().split_once("  ").unwrap_or((lines[0].trim(), ""));
+            let below = lines[1..].iter().map(|line| line.trim());
+            let defaults = below.clone().skip_while(|line| !line.is_empty()).filter(|line| line.starts_with("[default"));
+            let meaning = [beside].into_iter().chain(below.take_while(|line| !line.is_empty())).chain(defaults);
+            let words: Vec<_> = meaning.flat_map(str::split_whitespace).collect();
+            Flag { usage: usage.to_owned(), meaning: words.join(" ") }
+        });
+        flags.collect()
     }
 
     /// Whether the help lists this flag, or names it as an alias. A mention in a description does not count.

@@ -5,6 +5,7 @@
 mod commands;
 mod console;
 mod conventions;
+mod flags;
 mod help;
 mod links;
 mod page;
