@@ -7,6 +7,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 CI_CACHE=${INFX_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/infx-ci}
 mkdir -p "$CI_CACHE"
 
+# Nobody debugs these builds, and they are a sixth quicker without line tables.
+export CARGO_PROFILE_DEV_DEBUG=false
+
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
@@ -38,7 +41,7 @@ need_conda() {
 
 # need_crate NAME VERSION: builds a tool, unoptimized because that is quicker in all, and puts it on PATH.
 need_crate() {
-  CARGO_PROFILE_DEV_DEBUG=false env -u CARGO_TARGET_DIR cargo install -q --locked --debug --root "$CI_CACHE/$1" "$1@$2"
+  env -u CARGO_TARGET_DIR cargo install -q --locked --debug --root "$CI_CACHE/$1" "$1@$2"
   export PATH="$CI_CACHE/$1/bin:$PATH"
 }
 

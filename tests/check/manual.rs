@@ -11,7 +11,22 @@ use crate::{RECIPE, repository};
 #[test]
 #[cfg(feature = "results")]
 fn the_rules_page_is_fresh() {
-    assert_fresh("docs/rules.md", &Sandbox::empty().run("infx-check explain --all").exits(0).stdout);
+    let mut page = "\
+# Rules
+
+This page is generated from the rules' own texts. `infx-check explain RULE` says why a rule matters and how to mend its
+finding, and `infx-check explain --all` prints them all.
+
+| Rule | Reports |
+|---|---|
+"
+    .to_owned();
+    let all = Sandbox::empty().run("infx-check explain --all").exits(0).stdout;
+    for rule in infx_tools::findings::registry().rules() {
+        assert!(all.contains(rule.name()), "`explain --all` lacks {}", rule.name());
+        page += &format!("|`{}`|{}|\n", rule.name(), rule.summary().replace('|', "\\|"));
+    }
+    assert_fresh("docs/rules.md", &page);
 }
 
 #[test]
