@@ -1,6 +1,8 @@
 """Checks that today's binaries parse every command, flag and choice that a release's binaries do.
 
-usage: flags.py RELEASED_BINS_SOURCE OLD_PREFIX NEW_PREFIX, where a prefix and a binary's name make its path.
+usage: flags.py RELEASED_BINS_SOURCE OLD_PREFIX NEW_PREFIX
+
+A prefix and a binary's name make its path.
 """
 
 import re
@@ -10,12 +12,29 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # One of these suits each flag that takes free text.
-VALUES = ["1", "0.5", "a", "a=1", "a:1", "a/b", "a/b:1", "ttft:1", "ttft", "stall", "1s", "2026-08", "2026-01-01", "{}"]
+VALUES = [
+    "1",
+    "0.5",
+    "a",
+    "a=1",
+    "a:1",
+    "a/b",
+    "a/b:1",
+    "ttft:1",
+    "ttft",
+    "stall",
+    "1s",
+    "2026-08",
+    "2026-01-01",
+    "{}",
+]
 
 
 def help_of(prefix: str, words: list[str]) -> str | None:
     """What `--help` prints after these words, or None if they do not parse. Nothing is ever run."""
-    ran = subprocess.run([prefix + words[0], *words[1:], "--help"], capture_output=True, text=True, env={})
+    ran = subprocess.run(
+        [prefix + words[0], *words[1:], "--help"], capture_output=True, text=True, env={}
+    )
     return ran.stdout if ran.returncode == 0 else None
 
 
@@ -36,10 +55,16 @@ def accepted(old: str, command: list[str], aliases: list[str]) -> Iterator[list[
     for entry in re.split(r"\n(?=  -\w|      --\w)", text)[1:]:
         head = re.split(r"\s{2,}|\n", entry.strip())[0]
         listed = re.search(r"\[possible\s+values:\s+([^\]]+)\]", entry)
-        choices = re.split(r",\s+", listed[1]) if listed else re.findall(r"^ +- ([\w-]+)(?::|$)", entry, re.M)
+        choices = (
+            re.split(r",\s+", listed[1])
+            if listed
+            else re.findall(r"^ +- ([\w-]+)(?::|$)", entry, re.M)
+        )
         for flag in re.findall(r"(?<![\w<-])--?\w[\w-]*", head):
             tries = [[value] for value in choices or VALUES] if "<" in head or "[" in head else [[]]
-            parsed = (values for values in tries if help_of(old, [*command, flag, *values]) is not None)
+            parsed = (
+                values for values in tries if help_of(old, [*command, flag, *values]) is not None
+            )
             found = list(parsed) if choices else [next(parsed, None)]
             if None in found or not found:
                 sys.exit(f"no value in VALUES suits `{' '.join(command)} {head}`")

@@ -23,7 +23,7 @@ fi
 
 mapfile -t scripts < <({
   git ls-files '*.sh'
-  git grep -lE '^#!.*\b(ba)?sh\b' -- ':!*.rs' ':!*.md' ':!*.snap' ':!*.yaml' ':!*.py'
+  git grep -lE '^#!.*\b(ba)?sh\b' -- ':!*.rs' ':!*.md' ':!*.snap' ':!*.yaml' ':!*.py' ':!*.in'
 } | sort -u)
 shellcheck --external-sources "${scripts[@]}"
 

@@ -93,7 +93,7 @@ fn settings(ReplayArgs { server, load, results, .. }: &ReplayArgs) -> Settings {
         (Some(_), false) => Scenario::Enforced,
         (Some(_), true) => Scenario::Overridden,
     };
-    settings.extra_body = server.extra_inputs.iter().cloned().flatten().collect();
+    settings.extra_body = server.extra_inputs.iter().flat_map(Clone::clone).collect();
     settings.affinity.dynamo_header = server.dynamo_session_header;
     settings.affinity.smg_header = server.smg_routing_header;
     settings.affinity.session_header = server.session_header;

@@ -53,7 +53,7 @@ fn a_broken_entry_is_one_finding_on_either_side() {
     assert_eq!(findings(&ran), ["error unknown-field lab-master.yaml:15"]);
 
     repository.commit("Break").edit(MASTER, "epp", "ep");
-    repository.run("infx-check --base main").exits(0).says("no findings");
+    repository.run("infx-check --base main").exits(0).reports("no findings").reports("1 key for a changelog entry");
 }
 
 #[test]

@@ -170,7 +170,10 @@ fn thresholds() {
     assert_agreement(&published("thresholds"), &read("fixtures/demo/utils/evals/thresholds.yaml"), |source| {
         match infx_results::gate::Thresholds::read(&sandbox.write("file.yaml", source.text()).path("file.yaml")) {
             Err(infx_results::Error::File(error)) => findings::<()>(Err(error)),
-            other => Ok(other.map(drop).unwrap()),
+            other => {
+                other.unwrap();
+                Ok(())
+            }
         }
     });
 }

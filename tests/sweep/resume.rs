@@ -70,8 +70,9 @@ fn killed_again_and_again_it_keeps_every_finished_run() {
 
 #[test]
 fn results_from_before_a_change_to_what_a_job_runs_are_not_mixed_with_later_ones() {
-    let unchanged: fn(&Desk) = |_| {};
-    let cases: [(fn(&Desk), &str, &str); 5] = [
+    type Edit = fn(&Desk);
+    let unchanged: Edit = |_| {};
+    let cases: [(Edit, &str, &str); 5] = [
         (unchanged, "--set env.SPEED=500", "the variable SPEED"),
         (unchanged, "--set hardware.gpus_per_node=4", "the setting hardware.gpus_per_node"),
         (

@@ -68,7 +68,7 @@ pub fn check(head: &dyn Files, base: Option<&dyn Files>, options: &Options) -> R
     findings.retain(|found| found.rule != Unbound::RULE || seen.insert(found.location.to_string()));
     Ok(Report {
         findings: Findings::from(findings).sorted(),
-        unchecked: unchecked::reasons(&head, base.is_some()),
+        unchecked: unchecked::reasons(&head, base.as_ref()),
         keys: head.repository().entries().len(),
         scripts: head.store.scripts().count(),
         recipes: head.store.recipes().count(),

@@ -8,7 +8,7 @@ use infx_source::suggest::counted;
 
 use crate::snapshot::{Job, Snapshot};
 
-pub(crate) fn reasons(snapshot: &Snapshot<'_>, has_base: bool) -> Vec<String> {
+pub(crate) fn reasons(snapshot: &Snapshot<'_>, base: Option<&Snapshot<'_>>) -> Vec<String> {
     let repository = snapshot.repository();
     let errors = snapshot.survey.findings.iter().filter(|found| found.severity == Severity::Error);
     let invalid: BTreeSet<_> = errors.filter_map(|found| found.subject.as_deref()).collect();
@@ -22,9 +22,11 @@ pub(crate) fn reasons(snapshot: &Snapshot<'_>, has_base: bool) -> Vec<String> {
     let unsized_nodes = single_node().filter(|entry| snapshot.gpus_per_node(&entry.runner).is_none()).count();
     let is_unread = |job: &Job| job.groups.iter().all(|group| group.engine.is_none());
     let unread = repository.keys().filter(|key| snapshot.arms_of(key).any(|it| it.jobs().any(is_unread))).count();
+    let uncompared = repository.keys().filter(|key| base.is_some_and(|base| base.may_hide(key))).count();
 
     let counts = [
         (invalid.len(), "key", "across files: the entry has errors"),
+        (uncompared, "key", "for a changelog entry: the base has errors, so what changed is not known"),
         (elsewhere, "reference", "to recipes that srt-slurm keeps itself"),
         (blank, "script", "with nothing but comments to read"),
         (unread, "key", "for what is served: no server of a known engine is found"),
@@ -32,6 +34,6 @@ pub(crate) fn reasons(snapshot: &Snapshot<'_>, has_base: bool) -> Vec<String> {
         (unsized_nodes, "key", "for the GPUs of a node: the runners file has no `hardware` for the label"),
     ];
     let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
-    let change = (!has_base).then(|| "new changelog entries and what they list, which needs a base".to_owned());
+    let change = base.is_none().then(|| "new changelog entries and what they list, which needs a base".to_owned());
     counts.map(|(count, noun, why)| format!("{} {why}", counted(count, noun))).chain(change).collect()
 }

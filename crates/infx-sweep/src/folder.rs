@@ -21,7 +21,7 @@ const VERSION: u32 = 1;
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Purpose {
     Sweep { jobs: Vec<StoredTask> },
-    Bisection { job: StoredTask },
+    Bisection { job: Box<StoredTask> },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -124,7 +124,7 @@ impl<'a> Bisection<'a> {
         on_note: &mut dyn FnMut(&str),
         on_candidate: &mut dyn FnMut(&Candidate),
     ) -> Result<Conclusion, Error> {
-        let purpose = Purpose::Bisection { job: StoredTask::from(&self.task) };
+        let purpose = Purpose::Bisection { job: Box::new(StoredTask::from(&self.task)) };
         let opened = Folder::open(folder, |earlier| match earlier {
             Some(other) if *other != purpose => Err(Error::other_work(folder)),
             _ => Ok(purpose),
