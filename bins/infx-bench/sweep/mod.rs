@@ -1,20 +1,17 @@
-//! `infx-bench sweep`: joins the search and the client of `infx-bench` to the judgement and the report of
-//! `infx-results`, which do not know each other.
+//! `infx-bench sweep`: from flags to a load sweep, and from its conclusion to an exit code.
 
 mod args;
-mod folder;
 mod runner;
-mod summary;
 mod table;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use infx_bench::sweep::{ModelError, ServedModel};
 use infx_bench::tokenizer::{BUILTIN, Tokenizer};
 use infx_source::suggest::counted;
+use infx_sweep::load::{Error, Refusal, Sweep};
 use infx_tools::{Outcome, output};
 
 pub(crate) use self::args::SweepArgs;
-use self::folder::Folder;
 use self::runner::Runner;
 use crate::run;
 use crate::session::{self, Signal};
@@ -32,27 +29,21 @@ fn sweep(mut args: SweepArgs) -> anyhow::Result<Outcome> {
         "a sweep sets the load by its concurrency; for --request-rate, use `infx-bench run`"
     );
     let tokenizer = identify(&mut args)?;
-    let (search, runner) = (args.search(), Runner::new(&args, tokenizer)?);
-    let (mut folder, mut trials) = Folder::open(&args, &runner)?;
+    let runner = Runner::new(&args)?;
+    let mut sweep = Sweep::open(runner.plan()?).map_err(explain)?;
     if args.corpus.is_given() && args.out.is_some() && args.gpus.is_none() {
         output::note("a replay's result is per GPU; without --gpus, the report takes the server for one");
     }
-    if !trials.is_empty() {
-        output::status(format_args!("Resuming with {} from before", counted(trials.len(), "run")));
+    if !sweep.trials().is_empty() {
+        output::status(format_args!("Resuming with {} from before", counted(sweep.trials().len(), "run")));
     }
 
     let (control, signal) = Signal::watch()?;
-    let ended = search.run(&mut trials, |conc, earlier| {
-        let run = folder.begin(conc, earlier)?;
-        let trial = runner.measure(&run, &control)?;
-        folder.keep(run);
-        output::status(table::progress(&trial, &search.targets));
-        anyhow::Ok(trial)
-    });
+    let ended = sweep.run(&tokenizer, &control, |run| runner.measure(run));
 
     // The files come first: they are what a closed terminal must not lose.
-    let saved = folder.finish(&trials);
-    table::show(&folder.summary(&trials), &search, &trials)?;
+    let saved = sweep.finish();
+    table::show(&sweep.summary(), &args.search(), sweep.trials())?;
     saved?;
     if let Some(out) = &args.out {
         let advice = if ended.is_err() { "; the same command resumes the sweep" } else { "" };
@@ -65,6 +56,23 @@ fn sweep(mut args: SweepArgs) -> anyhow::Result<Outcome> {
     Ok(Outcome::failed_if(!ended?.passed()))
 }
 
+/// Adds the flags that mend a folder's refusal, and bares the errors for which [`session::report_error`] knows one.
+fn explain(mut error: Error) -> anyhow::Error {
+    if let Error::Folder { source: Refusal::OtherSetting(key), .. } = &mut error
+        && key != "corpus"
+    {
+        *key = format!("--{}", key.replace('_', "-"));
+    }
+    match error {
+        Error::Benchmark(error) => error.into(),
+        Error::Replay(error) => error.into(),
+        Error::Folder { source: Refusal::Foreign(_) | Refusal::OtherSetting(_), .. } => {
+            anyhow!("{:#}; name another folder with --out", anyhow::Error::new(error))
+        }
+        _ => error.into(),
+    }
+}
+
 /// Fills in the model and the tokenizer's name, and loads that tokenizer.
 fn identify(SweepArgs { server, prompts, .. }: &mut SweepArgs) -> anyhow::Result<Tokenizer> {
     let mut likely = server.model.clone();
@@ -74,8 +82,8 @@ fn identify(SweepArgs { server, prompts, .. }: &mut SweepArgs) -> anyhow::Result
         }
         let found = ServedModel::find(run::endpoint(server)?, server.wait_ready, server.server_pid);
         let model = found.map_err(|error| match error {
-            ModelError::NotOne(_) => anyhow::anyhow!("{error}; name one with --model"),
-            _ => anyhow::anyhow!("{error}; check --base-url and OPENAI_API_KEY, or name the model with --model"),
+            ModelError::NotOne(_) => anyhow!("{error}; name one with --model"),
+            _ => anyhow!("{error}; check --base-url and OPENAI_API_KEY, or name the model with --model"),
         })?;
         output::status(format_args!("The server has {}", model.name.escape_debug()));
         (server.model, likely) = (model.name, model.tokenizer);

@@ -1,40 +1,22 @@
-//! One run of a sweep: sending it, writing its files, and having them judged.
+//! From a sweep's flags to its plan and to the client of each run, and a run's progress.
 
-use std::hash::{BuildHasher, RandomState};
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use infx_bench::Progress;
 use infx_bench::protocol::Api;
-use infx_bench::replay::{Artifacts, Replay, Settings};
-use infx_bench::report::Labels;
-use infx_bench::sweep::{Trial, fresh};
-use infx_bench::tokenizer::Tokenizer;
+use infx_bench::replay::Settings;
+use infx_bench::sweep::Trial;
 use infx_bench::trace::Corpus;
-use infx_bench::transport::Control;
 use infx_bench::workload::RandomWorkload;
-use infx_results::validity::Asked;
+use infx_sweep::load::{Plan, Run};
 use infx_tools::output;
 use serde_json::{Map, Value, json};
 
-use super::SweepArgs;
+use super::{SweepArgs, explain, table};
 use crate::{replay, run, save, session};
 
-/// As in InferenceX.
-const PROMPTS_PER_STREAM: usize = 10;
 const REPLAY_DURATION: Duration = Duration::from_secs(300);
-
-/// A run that is to be made.
-pub(super) struct Run {
-    pub conc: u32,
-    /// No other run of the sweep has had it, even one that was cut short.
-    pub number: u32,
-    /// Where its files go.
-    pub folder: PathBuf,
-}
 
 enum Workload {
     Random(RandomWorkload),
@@ -43,14 +25,11 @@ enum Workload {
 
 pub(super) struct Runner<'a> {
     args: &'a SweepArgs,
-    tokenizer: Tokenizer,
     workload: Workload,
-    percentiles: Vec<f64>,
-    seed: u32,
 }
 
 impl<'a> Runner<'a> {
-    pub(super) fn new(args: &'a SweepArgs, tokenizer: Tokenizer) -> anyhow::Result<Self> {
+    pub(super) fn new(args: &'a SweepArgs) -> anyhow::Result<Self> {
         let workload = if args.corpus.is_given() {
             let corpus = replay::corpus(&args.corpus)?;
             corpus.check_selection()?;
@@ -59,13 +38,22 @@ impl<'a> Runner<'a> {
             run::endpoint(&args.server)?;
             Workload::Random(run::workload(&args.prompts, &args.load)?)
         };
-        // With a fixed default, a second sweep of one server would find the first one's prompts in its cache.
-        let seed = if args.prompts.seed == 0 { RandomState::new().hash_one(()) as u32 } else { args.prompts.seed };
-        Ok(Self { args, tokenizer, workload, percentiles: args.search().percentiles(), seed })
+        Ok(Self { args, workload })
+    }
+
+    pub(super) fn plan(&self) -> anyhow::Result<Plan> {
+        let args @ SweepArgs { server, prompts, corpus, .. } = self.args;
+        let lengths = || (prompts.random_input_len + prompts.random_prefix_len, prompts.random_output_len);
+        let mut plan = Plan::new(&server.model, args.search(), (!corpus.is_given()).then(lengths));
+        plan.settings = self.settings()?;
+        plan.out.clone_from(&args.out);
+        plan.seed = Some(prompts.seed).filter(|&seed| seed != 0);
+        (plan.gpus, plan.gpu_hour_price) = (args.gpus, args.gpu_hour_price);
+        Ok(plan)
     }
 
     /// All that runs must share to be points of one curve, by the name of its flag.
-    pub(super) fn settings(&self) -> anyhow::Result<Map<String, Value>> {
+    fn settings(&self) -> anyhow::Result<Map<String, Value>> {
         let SweepArgs { server, prompts, load, .. } = self.args;
         let mut settings = vec![
             json!(prompts),
@@ -91,81 +79,37 @@ impl<'a> Runner<'a> {
         Ok(objects.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 
-    /// A run that was cut short says nothing of its concurrency, and is an error.
-    pub(super) fn measure(&self, run: &Run, control: &Control) -> anyhow::Result<Trial> {
-        output::status(format_args!("Concurrency {}", run.conc));
+    pub(super) fn measure(&self, run: &Run<'_>) -> anyhow::Result<Trial> {
+        output::status(format_args!("Concurrency {}", run.conc()));
         let style = ProgressStyle::with_template("  {prefix}: {pos} requests{msg} [{elapsed}]")?;
         let bar = ProgressBar::no_length().with_style(style);
         let measured = match &self.workload {
-            Workload::Random(workload) => self.send_prompts(workload, run, control, &bar),
-            Workload::Traces(corpus) => self.replay(corpus, run, control, &bar),
+            Workload::Random(workload) => self.send_prompts(workload, run, &bar),
+            Workload::Traces(corpus) => self.replay(corpus, run, &bar),
         };
         bar.finish_and_clear();
-        let (mut trial, file) = measured?;
-        if let Some(reason) = control.stopped() {
-            bail!("at concurrency {}: {reason}", run.conc);
-        }
-        let assessment = Asked::default().assess_files(&[file]);
-        if let Some(fault) = assessment.reasons().iter().find(|reason| !reason.is_usable()) {
-            trial.failure = Some(fault.to_string());
-        }
-        Ok(trial)
+        measured.inspect(|trial| output::status(table::progress(trial, &self.args.slo)))
     }
 
-    fn send_prompts(
-        &self,
-        workload: &RandomWorkload,
-        run: &Run,
-        control: &Control,
-        bar: &ProgressBar,
-    ) -> anyhow::Result<(Trial, PathBuf)> {
-        let (SweepArgs { server, prompts, load, .. }, conc) = (self.args, run.conc as usize);
-        let mut workload = fresh(workload, self.seed.wrapping_add(run.number));
-        workload.num_prompts = prompts.num_prompts.unwrap_or(PROMPTS_PER_STREAM * conc).max(conc);
-        let mut benchmark = run::benchmark(server, prompts, load, run::options(load, Some(conc)))?;
-        benchmark.percentiles.clone_from(&self.percentiles);
-        let report = benchmark.run_workload(&workload, &self.tokenizer, control, |progress| show(bar, progress))?;
-
-        let mut labels: Labels = save::labels(server, prompts, load);
-        labels.max_concurrency = Some(conc);
-        labels.metadata = vec![("seed".to_owned(), workload.seed.to_string())];
-        let file = run.folder.join(format!("{}.json", name(&run.folder)));
-        infx_source::write_atomically(&file, report.result_file(&labels))?;
-        Ok((Trial::of_run(run.conc, &report), file))
+    fn send_prompts(&self, workload: &RandomWorkload, run: &Run<'_>, bar: &ProgressBar) -> anyhow::Result<Trial> {
+        let SweepArgs { server, prompts, load, .. } = self.args;
+        let benchmark = run::benchmark(server, prompts, load, run::options(load, Some(run.conc() as usize)))?;
+        let labels = || save::labels(server, prompts, load);
+        run.send(benchmark, workload, prompts.num_prompts, labels, |progress| show(bar, progress)).map_err(explain)
     }
 
-    /// A replay marks its prompts itself, so that it finds no other's in the cache.
-    fn replay(
-        &self,
-        corpus: &Corpus,
-        run: &Run,
-        control: &Control,
-        bar: &ProgressBar,
-    ) -> anyhow::Result<(Trial, PathBuf)> {
+    fn replay(&self, corpus: &Corpus, run: &Run<'_>, bar: &ProgressBar) -> anyhow::Result<Trial> {
         let SweepArgs { server, load, .. } = self.args;
         let mut settings = Settings::default();
-        settings.lanes = NonZeroUsize::new(run.conc as usize).context("a replay needs a lane")?;
         settings.duration = load.duration.unwrap_or(REPLAY_DURATION);
         settings.warm_ups_per_lane = self.args.warmup_requests_per_lane as usize;
-        // Too many failures fail this point when it is judged, and do not end the sweep.
-        settings.failure_threshold = 1.0;
         (settings.wait_ready, settings.server_pid) = (server.wait_ready, server.server_pid);
         settings.metrics_interval = server.server_metrics_interval;
         let path = server.endpoint.as_deref().unwrap_or("/v1/chat/completions");
         let endpoint = session::endpoint(&run::base_url(server), path, Api::Chat)?;
-        let replay = Replay::new(endpoint, server.name_in_requests(), settings)?;
-
-        let folder = run.folder.join("aiperf_artifacts");
-        let artifacts = Artifacts::create(&folder)?;
-        let report = replay.run(corpus, &self.tokenizer, control, |progress| show(bar, progress))?;
-        artifacts.write(&report)?;
-        Ok((Trial::of_replay(run.conc, &report, &self.percentiles), folder.join("profile_export_aiperf.json")))
+        run.replay(endpoint, server.name_in_requests(), settings, corpus, |progress| show(bar, progress))
+            .map_err(explain)
     }
-}
-
-/// A run's result is named after its folder.
-pub(super) fn name(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn show(bar: &ProgressBar, progress: Progress) {

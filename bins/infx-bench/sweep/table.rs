@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use comfy_table::{CellAlignment, Table};
 use infx_bench::sweep::{Limit, Search, Target, Trial};
+use infx_sweep::load::{PricedPoint, Summary};
 use infx_tools::output;
 
-use super::summary::{PricedPoint, Summary};
 use crate::progress;
 
 /// Targets take the places of these, from the last.
@@ -50,7 +50,7 @@ fn caveats(summary: &Summary, trials: &[Trial]) {
 fn table(summary: &Summary, targets: &[Target]) -> Table {
     let keys = latency_keys(targets);
     let mut header = vec!["\nconc".to_owned(), "\nruns".to_owned(), "output\ntok/s".to_owned()];
-    header.extend(summary.state.gpus.map(|_| "output\ntok/s/GPU".to_owned()));
+    header.extend(summary.gpus().map(|_| "output\ntok/s/GPU".to_owned()));
     header.extend(summary.gpu_hour_price.map(|_| "cost per M\noutput tok".to_owned()));
     header.extend(keys.iter().map(|key| format!("{} ms", label(key).replace(' ', "\n"))));
     let figures = header.len();
@@ -60,7 +60,7 @@ fn table(summary: &Summary, targets: &[Target]) -> Table {
     let figure = |value: Option<f64>, places: usize| value.map_or("-".to_owned(), |value| format!("{value:.places$}"));
     for priced @ PricedPoint { point, .. } in &summary.points {
         let mut row = vec![point.conc.to_string(), point.runs.to_string(), figure(Some(point.output_throughput), 1)];
-        row.extend(summary.state.gpus.map(|_| figure(priced.output_throughput_per_gpu, 1)));
+        row.extend(summary.gpus().map(|_| figure(priced.output_throughput_per_gpu, 1)));
         row.extend(summary.gpu_hour_price.map(|_| figure(priced.cost_per_million_output_tokens, 3)));
         row.extend(keys.iter().map(|key| figure(point.latencies.get(key).copied(), 1)));
         let verdicts = [

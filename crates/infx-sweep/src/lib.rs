@@ -37,6 +37,8 @@ mod error;
 mod folder;
 mod history;
 mod launcher;
+#[cfg(feature = "load")]
+pub mod load;
 mod placement;
 mod run;
 mod sweep;

@@ -7,25 +7,40 @@ use infx_results::GpuHourPrice;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(super) const SUMMARY: &str = "summary.json";
 /// Keys may be added within a version.
 pub(super) const VERSION: u32 = 1;
 
-#[derive(Serialize)]
-pub(super) struct Summary {
-    pub version: u32,
-    pub model: String,
+/// A sweep's answer. It serializes as `summary.json`.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    pub(super) version: u32,
+    pub(super) model: String,
+    /// Whether the simulator answered any run.
     pub simulated: bool,
-    pub targets: Vec<String>,
+    pub(super) targets: Vec<String>,
+    /// The price behind the costs.
     pub gpu_hour_price: Option<f64>,
+    /// Why the search went no higher.
     pub limit: Limit,
+    /// The highest concurrency that meets the targets or, with none, the most output.
     pub best: Option<PricedPoint>,
+    /// In order of concurrency.
     pub points: Vec<PricedPoint>,
     #[serde(flatten)]
-    pub state: State,
+    pub(super) state: State,
+}
+
+impl Summary {
+    /// How many GPUs serve the model, if that is known.
+    pub fn gpus(&self) -> Option<NonZeroU32> {
+        self.state.gpus
+    }
 }
 
 /// The part that resuming reads.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct State {
     pub gpus: Option<NonZeroU32>,
     pub settings: Map<String, Value>,
@@ -33,21 +48,27 @@ pub(super) struct State {
     pub runs: Vec<NumberedTrial>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct NumberedTrial {
     pub number: u32,
     #[serde(flatten)]
     pub trial: Trial,
 }
 
-#[derive(Serialize)]
-pub(super) struct PricedPoint {
+/// A point, with the figures that need a number of GPUs or a price.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct PricedPoint {
+    /// What was measured.
     #[serde(flatten)]
     pub point: Point,
+    /// Generated tokens per second and GPU.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_throughput_per_gpu: Option<f64>,
+    /// The cost of a million generated tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_per_million_output_tokens: Option<f64>,
+    /// The cost of a million prompt and generated tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_per_million_tokens: Option<f64>,
 }
