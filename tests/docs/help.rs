@@ -64,7 +64,8 @@ impl Help {
         let flags = entries.filter(|lines| starts_entry(lines[0])).map(|lines| {
             let (usage, beside) = lines[0].trim().split_once("  ").unwrap_or((lines[0].trim(), ""));
             let below = lines[1..].iter().map(|line| line.trim());
-            let defaults = below.clone().skip_while(|line| !line.is_empty()).filter(|line| line.starts_with("[default"));
+            let defaults =
+                below.clone().skip_while(|line| !line.is_empty()).filter(|line| line.starts_with("[default"));
             let meaning = [beside].into_iter().chain(below.take_while(|line| !line.is_empty())).chain(defaults);
             let words: Vec<_> = meaning.flat_map(str::split_whitespace).collect();
             Flag { usage: usage.to_owned(), meaning: words.join(" ") }

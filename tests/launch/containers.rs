@@ -61,7 +61,8 @@ fn docker_runs_the_job_locally_and_under_slurm_and_leaves_no_container() {
          --storage-driver=vfs --iptables=false --ip-forward=false --bridge=none --log-level=error"
     );
     // Its mounts end with it.
-    let _engine = DockerEngine(Command::new("unshare").args(["--mount", "dockerd"]).args(options.split(' ')).spawn().unwrap());
+    let _engine =
+        DockerEngine(Command::new("unshare").args(["--mount", "dockerd"]).args(options.split(' ')).spawn().unwrap());
     let docker = |arguments: &str| tool(&format!("/usr/bin/docker {host} {arguments}"));
     wait_until("Docker", || Command::new("/usr/bin/docker").args([&*host, "ps"]).output().unwrap().status.success());
     tool(&format!("tar -cf {lab}/image.tar -C {lab}/registry/localhost_lab_1 ."));
