@@ -44,7 +44,7 @@ fn a_frozen_client_says_so_and_keeps_the_delay_out_of_the_latency() {
     call(&sim.url, "GET /health", "");
     let (run, written_after) = frozen_run();
     assert!(run.warns("client-bound"));
-    let result = run.says("warning: THE CLIENT WAS THE BOTTLENECK").result();
+    let result = run.reports("warning: THE CLIENT WAS THE BOTTLENECK").result();
     let client = &result["infx"]["client"];
     assert!(client["bottleneck"] == true && number(&client["stalled_seconds"]) > 1.9, "{client}");
     if cfg!(target_os = "linux") {

@@ -52,7 +52,7 @@ fn a_server_that_closes_after_each_reply_loses_no_request() {
 fn a_request_is_sent_again_only_once() {
     let server = Scripted::posts(|_, _| hang_up());
     let run =
-        Run::against(&server.url, "--num-prompts 1").finish().exits(1).says("closed the connection without a reply");
+        Run::against(&server.url, "--num-prompts 1").finish().exits(1).reports("closed the connection without a reply");
     assert_eq!(server.posted().len() as f64, 1.0 + number(&run.result()["infx"]["connections"]["resent"]));
     assert!(server.posted().len() <= 2);
     assert_eq!(run.warns("resent"), server.posted().len() == 2);
@@ -116,7 +116,7 @@ fn a_low_soft_limit_on_files_is_raised() {
 fn a_low_hard_limit_on_files_is_refused_before_the_run() {
     let server = Scripted::good();
     let run = Run::limited("-n 40", &server.url, "--num-prompts 100").finish().exits(1);
-    run.says("100 streams need").says("the hard limit is 40");
+    run.reports("100 streams need").reports("the hard limit is 40");
     assert!(server.requests().is_empty());
 }
 
@@ -125,7 +125,7 @@ fn a_low_hard_limit_on_files_is_refused_before_the_run() {
 fn more_streams_than_ports_are_refused_before_the_run() {
     let server = Scripted::good();
     let run = Run::against(&server.url, "--num-prompts 1 --num-warmups 70000").finish().exits(1);
-    run.says("70000 streams need as many local ports");
+    run.reports("70000 streams need as many local ports");
     assert!(server.requests().is_empty());
 }
 

@@ -39,7 +39,7 @@ fn host_and_port_name_the_server_too() {
     let sim = Sim::start("");
     let port = sim.url.rsplit(':').next().unwrap();
     let line = format!("infx-bench run --model builtin --port {port} --num-prompts 1 --random-input-len 8");
-    Sandbox::empty().run(&line).exits(0).says("Successful requests:                     1 ");
+    Sandbox::empty().run(&line).exits(0).prints("Successful requests:                     1 ");
 }
 
 #[test]
@@ -72,23 +72,24 @@ fn a_bad_value_is_found_before_the_run() {
         ("--idle-timeout 0", 2, "above 0"),
         ("--wait-ready inf", 2, "`inf` is not a number"),
     ] {
-        let run = Run::against(&server.url, flags).finish().exits(code).says(message);
+        let run = Run::against(&server.url, flags).finish().exits(code).reports(message);
         assert!(!run.folder.path("result.json").exists(), "{flags}");
     }
-    Run::against(&server.url.replace("http://", ""), "").finish().exits(1).says("must begin with http://");
+    Run::against(&server.url.replace("http://", ""), "").finish().exits(1).reports("must begin with http://");
     assert!(server.requests().is_empty());
 }
 
 #[test]
 fn a_password_in_the_url_is_refused_and_not_repeated() {
     let server = Scripted::good();
-    let run = Run::against(&server.url.replace("://", "://me:hunter2@"), "").finish().exits(1).says("OPENAI_API_KEY");
+    let run =
+        Run::against(&server.url.replace("://", "://me:hunter2@"), "").finish().exits(1).reports("OPENAI_API_KEY");
     assert!(!run.ran.stderr.contains("hunter2"));
 }
 
 #[test]
 fn every_help_has_an_example() {
     for line in ["infx-bench --help", "infx-bench run --help", "infx-bench sim --help"] {
-        Sandbox::empty().run(line).exits(0).says("Example:");
+        Sandbox::empty().run(line).exits(0).prints("Example:");
     }
 }

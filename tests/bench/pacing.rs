@@ -26,7 +26,7 @@ fn requests_are_due_at_the_sums_of_the_workloads_gaps() {
 #[test]
 fn a_rate_held_back_by_the_cap_is_reported_from_when_requests_were_due() {
     let run = Sim::start("--ttft-ms 100").run("--num-prompts 6 --request-rate 1000 --max-concurrency 1").exits(0);
-    let result = run.says("the cap of 1 held requests back").result();
+    let result = run.reports("the cap of 1 held requests back").result();
     let from_due = |key: &str| number(&result["infx"]["from_due"][key]["mean"]);
     assert!(from_due("wait_ms") > 200.0);
     assert!((from_due("ttft_ms") - from_due("wait_ms") - number(&result["mean_ttft_ms"])).abs() < 1e-6);

@@ -55,15 +55,15 @@ fn a_profiler_that_is_off_is_a_warning() {
     Run::against(&server.url, "--profile")
         .finish()
         .exits(0)
-        .says("/start_profile failed: /start_profile answered with status 404");
+        .reports("/start_profile failed: /start_profile answered with status 404");
 }
 
 #[test]
 fn the_api_key_is_sent() {
     let sim = Sim::start("--api-key sk-correct-horse");
-    sim.run("").exits(1).says("HTTP 401");
+    sim.run("").exits(1).reports("HTTP 401");
     Run::against(&sim.url, "").env("OPENAI_API_KEY", "sk-correct-horse\r\n").finish().exits(0);
-    Run::against(&sim.url, "").env("OPENAI_API_KEY", "sk\nX: y").finish().exits(1).says("holds a line break");
+    Run::against(&sim.url, "").env("OPENAI_API_KEY", "sk\nX: y").finish().exits(1).reports("holds a line break");
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_key_that_the_server_quotes_is_neither_printed_nor_stored() {
     let server =
         Scripted::posts(|_, stream| stream.write_all(response("401 No", "bad key sk-correct-horse").as_bytes()));
     let run = Run::against(&server.url, "--save-detailed").env("OPENAI_API_KEY", "sk-correct-horse");
-    let run = run.env("SAVE_TO_PYTORCH_BENCHMARK_FORMAT", "1").finish().exits(1).says("bad key [API key]");
+    let run = run.env("SAVE_TO_PYTORCH_BENCHMARK_FORMAT", "1").finish().exits(1).reports("bad key [API key]");
     let files = ["result.json", "requests.jsonl", "result.pytorch.json"].map(|file| run.folder.read(file));
     assert!(!(files.concat() + &run.ran.stdout + &run.ran.stderr).contains("horse"));
 }

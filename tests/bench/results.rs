@@ -9,7 +9,7 @@ use crate::{Run, Sim, keys, number};
 fn the_result_has_inferencexs_keys_in_order_and_ours_last() {
     let flags = "--save-detailed --percentile-metrics e2el,bogus,ttft --metric-percentiles 50.0,99.9 \
                  --metadata gpu=é=1 backend=other completed=x";
-    let run = Sim::start("").run(flags).exits(0).says("ignoring `bogus`");
+    let run = Sim::start("").run(flags).exits(0).reports("ignoring `bogus`");
     let (text, result) = (run.folder.read("result.json"), run.result());
     assert_eq!(
         keys(&result),
@@ -94,7 +94,11 @@ fn a_result_that_cannot_be_written_after_all_is_printed() {
         std::io::Write::write_all(stream, crate::scripted::good_response().as_bytes())
     });
     let flags = format!("--result-dir {}", folder.root().display());
-    Run::against(&server.url, &flags).finish().exits(1).says("\"completed\": 4").says("on standard output instead");
+    Run::against(&server.url, &flags)
+        .finish()
+        .exits(1)
+        .prints("\"completed\": 4")
+        .reports("on standard output instead");
 }
 
 #[test]
@@ -107,13 +111,13 @@ fn exactly_five_percent_of_failures_pass_and_more_do_not() {
     );
 
     let run = Sim::start("--fault http-error:16").run("--num-prompts 100").exits(1);
-    let run = run.says("\nFAIL: request failure rate 6.0% exceeds 5% threshold (94/100 completed)\n");
+    let run = run.reports("\nFAIL: request failure rate 6.0% exceeds 5% threshold (94/100 completed)\n");
     assert_eq!(run.result()["benchmark_outcome"]["status"], "failed");
 }
 
 #[test]
 fn only_the_simulators_results_are_marked_as_simulated() {
-    assert_eq!(Sim::start("").run("").says("simulated").result()["infx"]["simulated"], true);
+    assert_eq!(Sim::start("").run("").reports("simulated").result()["infx"]["simulated"], true);
     let infx = Run::against(&Scripted::good().url, "").finish().exits(0).result()["infx"].take();
     assert_eq!((&infx["simulated"], &infx["server"], &infx["version"]), (&false.into(), &Value::Null, &1.into()));
 }

@@ -24,7 +24,7 @@ fn it_listens_on_loopback_tells_its_port_and_ends_on_a_signal() {
     assert_eq!(sim.url, format!("http://127.0.0.1:{}", folder.read("port").trim()));
     assert!(call(&sim.url, "GET /health", "").starts_with("HTTP/1.1 200"));
     assert!(call(&sim.url, "GET /v1/models", "").contains(r#""id":"tiny""#));
-    folder.run(&format!("infx-bench sim --port {}", folder.read("port").trim())).exits(2).says("cannot listen on");
+    folder.run(&format!("infx-bench sim --port {}", folder.read("port").trim())).exits(2).reports("cannot listen on");
     signal(&sim.child, Signal::TERM);
     assert_eq!(sim.child.wait().unwrap().code(), Some(0));
 }
@@ -83,7 +83,7 @@ fn bad_requests_are_refused() {
     ] {
         assert!(call(&sim.url, line, body).starts_with(&format!("HTTP/1.1 {status}")), "{line} {body}");
     }
-    Sandbox::empty().run("infx-bench sim --port 0 --fault melt").exits(2).says("the faults are http-error,");
+    Sandbox::empty().run("infx-bench sim --port 0 --fault melt").exits(2).reports("the faults are http-error,");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_file_without_a_certificate_is_named() {
     let folder = Sandbox::empty();
     folder.write("empty.pem", "");
     let line = "infx-bench sim --port 0 --tls-cert empty.pem --tls-key empty.pem";
-    folder.run(line).exits(2).says("the certificate chain is empty");
+    folder.run(line).exits(2).reports("the certificate chain is empty");
 }
 
 #[test]

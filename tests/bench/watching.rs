@@ -19,7 +19,7 @@ fn requests_queued_in_the_server_show() {
     let run = patiently(attempt, |run| {
         run.warns("queued-in-server") && run.result()["infx"]["server"]["queued"]["max"] == 6.0
     });
-    let server = run.says("requests queued in the server").result()["infx"]["server"].take();
+    let server = run.reports("requests queued in the server").result()["infx"]["server"].take();
     assert_eq!((number(&server["running"]["max"]), number(&server["queued"]["max"])), (2.0, 6.0));
     assert!(server["engine"] == "vllm" && server["acceptance_length"].is_null());
 }
@@ -29,7 +29,7 @@ fn speculation_shows_as_acceptance_length_and_tokens_per_event() {
     let run = Sim::start("--tokens-per-event 2.5").run("--random-output-len 11 --num-warmups 1").exits(0);
     assert!(!run.warns("queued-in-server"));
     assert!(run.column("itls_ms").iter().all(|gaps| gaps.as_array().unwrap().len() == 4), "gaps are per event");
-    let infx = run.says("2.20 tokens per event").result()["infx"].take();
+    let infx = run.reports("2.20 tokens per event").result()["infx"].take();
     assert_eq!((number(&infx["server"]["acceptance_length"]), number(&infx["tokens"]["per_event"])), (2.5, 2.2));
 }
 
@@ -46,12 +46,12 @@ fn metrics_behind_sglangs_redirect_are_found_and_can_be_left_alone() {
     Run::against(&server.url, "--server-metrics-interval 0").finish().exits(0);
     assert_eq!(server.requests().len(), 4);
     let run = Run::against(&format!("{}/v1", server.url), "--endpoint /completions").finish().exits(0);
-    assert_eq!(run.says("acceptance length 3.00").result()["infx"]["server"]["engine"], "sglang");
+    assert_eq!(run.reports("acceptance length 3.00").result()["infx"]["server"]["engine"], "sglang");
 }
 
 #[test]
 fn a_loading_server_is_waited_for() {
-    Sim::start("--startup-ms 1000000").run("").exits(1).says("HTTP 503");
+    Sim::start("--startup-ms 1000000").run("").exits(1).reports("HTTP 503");
     Sim::start("--startup-ms 1500").run("--wait-ready").exits(0);
 }
 
@@ -95,7 +95,7 @@ fn a_routers_metrics_are_found_and_a_run_says_when_there_are_none() {
         };
         stream.write_all(reply.as_bytes())
     });
-    assert!(!Run::against(&router.url, "").finish().exits(0).says("acceptance length 3.00").warns("no-metrics"));
+    assert!(!Run::against(&router.url, "").finish().exits(0).reports("acceptance length 3.00").warns("no-metrics"));
     let silent = Scripted::good();
     assert!(Run::against(&silent.url, "").finish().exits(0).warns("no-metrics"));
     assert!(!Run::against(&silent.url, "--server-metrics-interval 0").finish().exits(0).warns("no-metrics"));
@@ -109,7 +109,7 @@ fn a_prefill_worker_stops_after_the_first_token() {
 #[test]
 fn waiting_ends_at_its_limit_and_says_what_it_saw() {
     let (url, _socket) = refusing_port();
-    Run::against(&url, "--wait-ready 0.2").finish().exits(1).says("not ready after 200ms: cannot connect");
+    Run::against(&url, "--wait-ready 0.2").finish().exits(1).reports("not ready after 200ms: cannot connect");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn waiting_ends_when_the_servers_process_does() {
     let sim = Sim::start("");
     let run = Run::against(&url, &format!("--wait-ready --server-pid {}", sim.child.id()));
     let expected = format!("FAIL: the server (process {}) has exited", sim.child.id());
-    run.meanwhile(|_| drop(sim)).exits(1).says(&expected);
+    run.meanwhile(|_| drop(sim)).exits(1).reports(&expected);
 }
 
 #[test]
@@ -129,5 +129,5 @@ fn a_run_ends_when_the_servers_process_does_even_if_nobody_has_reaped_it() {
         wait_until(|| !silent.posted().is_empty());
         signal(&process.child, Signal::KILL);
     });
-    run.exits(1).says("has exited");
+    run.exits(1).reports("has exited");
 }

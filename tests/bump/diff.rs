@@ -32,7 +32,7 @@ fn every_kind_of_change_in_every_format() {
 fn a_rewrite_that_keeps_the_points_is_no_difference() {
     let sandbox = repository();
     sandbox.edit(MASTER, "conc-start: 4, conc-end: 64", "ep: 1, conc-list: [64, 32, 16, 8, 4]");
-    sandbox.run("infx-matrix diff --base main --exit-code").exits(0).says("No points differ");
+    sandbox.run("infx-matrix diff --base main --exit-code").exits(0).prints("No points differ");
 }
 
 #[test]
@@ -52,15 +52,19 @@ fn what_the_base_gained_since_the_branch_began_is_not_the_branchs() {
 #[test]
 fn a_broken_head_is_an_error_and_a_broken_base_a_warning() {
     let sandbox = repository();
-    sandbox.edit(MASTER, "tp: 8", "tp: eight").run("infx-matrix diff --base main").exits(1).says("lab-master.yaml:15");
+    sandbox
+        .edit(MASTER, "tp: 8", "tp: eight")
+        .run("infx-matrix diff --base main")
+        .exits(1)
+        .reports("lab-master.yaml:15");
     sandbox.commit("Break").edit(MASTER, "tp: eight", "tp: 8");
-    sandbox.run("infx-matrix diff --base main").exits(0).says("has 1 error").says("new key, 5 points");
-    sandbox.run("infx-matrix diff --base mian").exits(2).says("unknown ref `mian`");
+    sandbox.run("infx-matrix diff --base main").exits(0).reports("has 1 error").prints("new key, 5 points");
+    sandbox.run("infx-matrix diff --base mian").exits(2).reports("unknown ref `mian`");
 }
 
 #[test]
 fn a_configs_text_stays_text_in_markdown() {
     let sandbox = repository();
     sandbox.edit(MASTER, "model: acme/Otter-70B", r#"model: "a|b`<i>""#);
-    sandbox.run("infx-matrix diff --base main --format markdown").exits(0).says(r"<code>a\|b\`&lt;i&gt;</code> |");
+    sandbox.run("infx-matrix diff --base main --format markdown").exits(0).prints(r"<code>a\|b\`&lt;i&gt;</code> |");
 }

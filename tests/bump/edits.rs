@@ -28,7 +28,7 @@ fn one_line_changes_and_one_entry_is_added() {
 #[test]
 fn a_dry_run_prints_the_same_and_writes_nothing() {
     let sandbox = repository();
-    let dry = sandbox.run(&format!("{BUMP} --dry-run")).exits(0).says("dry run");
+    let dry = sandbox.run(&format!("{BUMP} --dry-run")).exits(0).reports("dry run");
     assert!(touched(&sandbox).is_empty());
     assert_eq!(dry.stdout, sandbox.run(BUMP).exits(0).stdout);
 }
@@ -38,7 +38,7 @@ fn a_second_run_changes_nothing() {
     let sandbox = repository();
     sandbox.run(BUMP).exits(0);
     sandbox.commit("Bump");
-    sandbox.run(BUMP).exits(0).says("nothing to change");
+    sandbox.run(BUMP).exits(0).reports("nothing to change");
     assert!(touched(&sandbox).is_empty());
 }
 
@@ -82,9 +82,9 @@ fn an_image_shared_through_an_alias_stops_the_bump() {
         .edit(MASTER, "'acme/engine:v0.9.0-cu130'", "*engine")
         .commit("Share");
 
-    sandbox.run(BUMP).exits(1).says("shared with `otter-fp8-h200-sglang`");
+    sandbox.run(BUMP).exits(1).reports("shared with `otter-fp8-h200-sglang`");
     assert!(touched(&sandbox).is_empty());
-    sandbox.run(&format!("{BUMP} otter-fp8-h200-sglang")).exits(0).says("2 points, identical except image");
+    sandbox.run(&format!("{BUMP} otter-fp8-h200-sglang")).exits(0).prints("2 points, identical except image");
     assert!(sandbox.read(MASTER).contains("image: *engine"));
 }
 
@@ -93,7 +93,7 @@ fn a_changelog_that_cannot_take_the_entry_leaves_the_config_alone() {
     for changelog in ["<<<<<<< ours\n- a\n=======\n- b\n>>>>>>> theirs\n", "entries: {}\n"] {
         let sandbox = repository();
         sandbox.write(CHANGELOG, changelog).commit("Break");
-        sandbox.run(BUMP).exits(1).says("perf-changelog.yaml:1");
+        sandbox.run(BUMP).exits(1).reports("perf-changelog.yaml:1");
         assert!(touched(&sandbox).is_empty());
     }
 }
@@ -102,7 +102,7 @@ fn a_changelog_that_cannot_take_the_entry_leaves_the_config_alone() {
 fn a_file_that_cannot_be_written_leaves_the_others_alone() {
     let sandbox = repository();
     sandbox.write("infx.yaml", "version: 1\npaths: {changelog: absent/log.yaml}\n").commit("Move");
-    sandbox.run(BUMP).exits(2).says("nothing was changed: cannot write");
+    sandbox.run(BUMP).exits(2).reports("nothing was changed: cannot write");
     assert!(touched(&sandbox).is_empty());
 }
 
@@ -115,7 +115,7 @@ fn slips_on_the_command_line_are_named() {
         ("otter-fp8-h100-sglang --to=-rm", "not an image reference"),
         ("otter-fp8-h100-sglang", "--to <IMAGE>|--latest"),
     ] {
-        sandbox.run(&format!("infx-config bump {args}")).exits(2).says(message);
+        sandbox.run(&format!("infx-config bump {args}")).exits(2).reports(message);
     }
     assert!(touched(&sandbox).is_empty());
 }
@@ -123,13 +123,13 @@ fn slips_on_the_command_line_are_named() {
 #[test]
 fn an_older_tag_or_another_line_is_a_warning() {
     let to = |tag| repository().run(&format!("infx-config bump otter-fp8-h100-sglang --to acme/engine:{tag}")).exits(0);
-    to("v0.8.0-cu130").says("`v0.8.0-cu130` is older than `v0.9.0-cu130`");
-    to("v0.10.0-rocm700").says("from `cu130` to `rocm700`");
+    to("v0.8.0-cu130").reports("`v0.8.0-cu130` is older than `v0.9.0-cu130`");
+    to("v0.10.0-rocm700").reports("from `cu130` to `rocm700`");
 }
 
 #[test]
 fn a_forgotten_tag_is_a_warning() {
-    repository().run("infx-config bump otter-fp8-h100-sglang --to acme/engine").exits(0).says("[mutable-image]");
+    repository().run("infx-config bump otter-fp8-h100-sglang --to acme/engine").exits(0).reports("[mutable-image]");
 }
 
 #[test]

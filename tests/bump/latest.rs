@@ -27,7 +27,8 @@ fn tags_that_cannot_be_ordered_are_all_reported_and_nothing_changes() {
 
     let ran = sandbox.run(&format!("infx-config bump otter-* --latest --tags-file {TAGS}")).exits(1);
 
-    ran.says("`nightly-1a2b3c4` has no release or build date").says("no listed tag is of the same line as `1.2.0`");
+    ran.reports("`nightly-1a2b3c4` has no release or build date")
+        .reports("no listed tag is of the same line as `1.2.0`");
     assert!(touched(&sandbox).is_empty());
 }
 
@@ -40,7 +41,7 @@ fn a_digest_is_dropped_only_with_a_warning() {
     sandbox
         .run(&format!("infx-config bump otter-fp8-h100-sglang --latest --tags-file {TAGS}"))
         .exits(0)
-        .says("no longer pinned");
+        .reports("no longer pinned");
     assert!(sandbox.read(MASTER).contains("acme/engine:v1.0.0-cu130 #"));
 }
 
@@ -51,7 +52,7 @@ fn a_tag_that_is_not_listed_changes_nothing() {
     let to =
         |tag| sandbox.run(&format!("infx-config bump otter-fp8-h100-sglang --tags-file {TAGS} --to acme/engine:{tag}"));
 
-    to("v0.10.1-cu130").exits(1).says("did you mean `v0.10.0-cu130`?");
+    to("v0.10.1-cu130").exits(1).reports("did you mean `v0.10.0-cu130`?");
     assert!(touched(&sandbox).is_empty());
     to("v0.10.0-cu130").exits(0);
 }

@@ -24,7 +24,7 @@ fn containers_follow_in_their_own_spelling_and_aliases_stay() {
     let sandbox = repository();
     let before = ["plain", "family"].map(|name| sandbox.read(&recipe(name)));
 
-    sandbox.run(BUMP).exits(0).says("4 points, identical except image");
+    sandbox.run(BUMP).exits(0).prints("4 points, identical except image");
 
     assert_eq!(
         ["plain", "family"].map(|name| sandbox.read(&recipe(name))),
@@ -39,13 +39,13 @@ fn a_shared_recipe_stops_the_bump_until_both_keys_move() {
     insta::assert_snapshot!(sandbox.run(BUMP).exits(1).stderr);
     assert!(touched(&sandbox).is_empty());
 
-    sandbox.run(&format!("{BUMP} otter-fp4-h200-twin")).exits(0).says("bumped 2 keys in 4 files");
+    sandbox.run(&format!("{BUMP} otter-fp4-h200-twin")).exits(0).reports("bumped 2 keys in 4 files");
 }
 
 #[test]
 fn a_shared_file_is_no_obstacle_if_the_other_key_keeps_its_container() {
     for reference in ["alias.yaml", "family.yaml:override_narrow"] {
-        with_twin(reference).run(BUMP).exits(0).says("bumped 1 key");
+        with_twin(reference).run(BUMP).exits(0).reports("bumped 1 key");
     }
 }
 
@@ -53,7 +53,7 @@ fn a_shared_file_is_no_obstacle_if_the_other_key_keeps_its_container() {
 fn a_recipe_that_lags_its_key_is_brought_along() {
     let sandbox = repository();
     sandbox.edit(MASTER, "runtime:1.2.0", "runtime:1.3.0").commit("Bump by hand");
-    sandbox.run(BUMP).exits(0).says("Update the recipes' container").says("No points differ");
+    sandbox.run(BUMP).exits(0).prints("Update the recipes' container").prints("No points differ");
     assert_eq!(touched(&sandbox), ["family.yaml", "plain.yaml", CHANGELOG]);
 }
 
@@ -65,7 +65,7 @@ fn a_recipe_that_cannot_be_followed_changes_nothing() {
     ] {
         let sandbox = repository();
         sandbox.edit(file, from, to).commit("Break");
-        sandbox.run(BUMP).exits(1).says(message);
+        sandbox.run(BUMP).exits(1).reports(message);
         assert!(touched(&sandbox).is_empty());
     }
 }
@@ -78,8 +78,8 @@ fn what_is_left_behind_is_pointed_out() {
     sandbox
         .run(BUMP)
         .exits(0)
-        .says("cannot be edited: `recipes/upstream/a.yaml`")
-        .says("the old version stays in 1 other value");
+        .reports("cannot be edited: `recipes/upstream/a.yaml`")
+        .reports("the old version stays in 1 other value");
 }
 
 #[test]
@@ -88,5 +88,5 @@ fn a_misspelt_container_is_not_passed_over_in_silence() {
         .edit(&recipe("plain"), "container: \"", "contaner: \"")
         .run(BUMP)
         .exits(0)
-        .says("no `model.container`");
+        .reports("no `model.container`");
 }

@@ -18,19 +18,19 @@ fn any_text_is_appended_as_a_valid_entry() {
 #[test]
 fn a_bad_entry_is_not_written() {
     let repo = repository();
-    repo.refuses("add --config-keys otter-fp8-x900-vlm --description Tune", 1).says(VLLM);
+    repo.refuses("add --config-keys otter-fp8-x900-vlm --description Tune", 1).reports(VLLM);
     repo.refuses(&format!("add --config-keys {VLLM} --description Tune --append-only --all-evals"), 1)
-        .says("runs none");
-    repo.refuses(&format!("add --config-keys {VLLM} --description="), 2).says("empty");
-    repo.refuses(&format!("add --config-keys {VLLM} --description Tune --pr-number 7 --dry-run"), 0).says("pull/7");
+        .reports("runs none");
+    repo.refuses(&format!("add --config-keys {VLLM} --description="), 2).reports("empty");
+    repo.refuses(&format!("add --config-keys {VLLM} --description Tune --pr-number 7 --dry-run"), 0).prints("pull/7");
 }
 
 #[test]
 fn a_file_that_an_entry_would_break_is_left_alone() {
     let (repo, add) = (repository(), format!("add --config-keys {VLLM} --description Tune"));
-    repo.append("<<<<<<< HEAD\n=======\n>>>>>>> main\n").refuses(&add, 1).says("unresolved merge conflict");
-    repo.write(FILE, "[{config-keys: [a], description: [b], pr-link: XXX}]\n").refuses(&add, 1).says("not-a-list");
-    repo.write(FILE, "  - {config-keys: [a], description: [b], pr-link: XXX}\n").refuses(&add, 1).says("not-a-list");
+    repo.append("<<<<<<< HEAD\n=======\n>>>>>>> main\n").refuses(&add, 1).reports("unresolved merge conflict");
+    repo.write(FILE, "[{config-keys: [a], description: [b], pr-link: XXX}]\n").refuses(&add, 1).reports("not-a-list");
+    repo.write(FILE, "  - {config-keys: [a], description: [b], pr-link: XXX}\n").refuses(&add, 1).reports("not-a-list");
     repo.write(FILE, "# Append only.\n[]\n").changelog(&add).exits(0);
     assert!(repo.read(FILE).starts_with("# Append only.\n\n- config-keys:\n"));
 }
@@ -48,7 +48,7 @@ fn the_first_entry_makes_the_file_even_without_git() {
 #[test]
 fn a_draft_names_what_changed_and_runs_no_other_scenario() {
     let repo = repository();
-    repo.refuses("add --from-diff", 0).says("nothing to add");
+    repo.refuses("add --from-diff", 0).reports("nothing to add");
     repo.edit(MASTER, "sglang:v0.5.0", "sglang:v0.6.0").edit(MASTER, "[128, 256]", "[256, 512]");
     repo.edit(MASTER, "[1, 2]", "[1, 2, 4]").changelog("add --from-diff").exits(0);
     let expected = format!(
@@ -73,14 +73,14 @@ fn a_draft_names_what_changed_and_runs_no_other_scenario() {
     );
     assert_eq!(repo.read(FILE), expected);
     assert!(repo.findings("--strict").is_empty());
-    repo.refuses("add --from-diff", 0).says("nothing to add");
+    repo.refuses("add --from-diff", 0).reports("nothing to add");
 }
 
 #[test]
 fn a_draft_takes_the_author_s_words_and_skips_a_removed_key() {
     let repo = repository();
     repo.edit(MASTER, SGLANG, "otter-renamed");
-    repo.refuses("add --from-diff --dry-run", 0).says("Add the config, with 2 points").says("key removed");
+    repo.refuses("add --from-diff --dry-run", 0).prints("Add the config, with 2 points").reports("key removed");
     repo.changelog("add --from-diff --description Rename").exits(0);
     assert!(
         repo.read(FILE)
@@ -95,11 +95,14 @@ fn a_draft_lists_the_keys_of_a_changed_script_but_not_of_a_shared_one() {
     repo.write("runners/launch_x900-heron.sh", "").write(library, "wait\n");
     repo.write(script, "source \"$(dirname \"$0\")/../../benchmark_lib.sh\"\nserve --batch 8\n").commit("Scripts");
     let add = "add --from-diff --base-ref HEAD";
-    repo.edit(library, "wait", "sleep 1").refuses(add, 0).says("benchmark_lib.sh is shared").says("nothing to add");
+    repo.edit(library, "wait", "sleep 1")
+        .refuses(add, 0)
+        .reports("benchmark_lib.sh is shared")
+        .reports("nothing to add");
     repo.edit(script, "--batch 8", "--batch 16").changelog(add).exits(0);
     let expected = entry(SGLANG, "XXX").replace(&format!("Tune {SGLANG}"), &format!("Update {script}"));
     assert_eq!(repo.read(FILE), format!("{HISTORY}{expected}"));
-    repo.refuses(add, 0).says("nothing to add");
+    repo.refuses(add, 0).reports("nothing to add");
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn anything_but_new_points_is_refused() {
         (&entry(SGLANG, "XXX"), "[4, 16, 32]", "[4, 16, 32, 64]", "every new entry"),
     ];
     for (more, from, to, cause) in cases {
-        appending(VLLM, more).edit(MASTER, from, to).changelog("plan").exits(1).says(cause);
+        appending(VLLM, more).edit(MASTER, from, to).changelog("plan").exits(1).reports(cause);
     }
-    appending("seal", "").edit(MASTER, SGLANG, "seal").changelog("plan").exits(1).says("not exist at the base");
+    appending("seal", "").edit(MASTER, SGLANG, "seal").changelog("plan").exits(1).reports("not exist at the base");
 }

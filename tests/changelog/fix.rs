@@ -49,12 +49,14 @@ fn an_entry_is_made_to_begin_with_its_keys() {
 fn nothing_that_the_author_wrote_is_discarded() {
     let repo = repository();
     let head = format!("{HISTORY}{}\n", entry(VLLM, "TBD"));
-    repo.write(FILE, head.replace("Raise", "Lower")).refuses("fix", 1).says("an old entry was edited");
-    repo.write(FILE, head.replace("otter-*", "otter-* # all of them")).refuses("fix", 1).says("perf-changelog.yaml:8:");
-    repo.write(FILE, format!("% ask first\n{head}")).refuses("fix", 1).says("not-a-list");
-    repo.write(FILE, head.split_once("  \n").unwrap().1).refuses("fix", 1).says("was removed");
-    repo.write(FILE, format!("{HISTORY}\n{}", entry(VLLM, "ask the team"))).refuses("fix", 1).says("yaml:18:12");
-    repo.write(FILE, format!("{HISTORY}\n{}", entry("seal", "TBD"))).refuses("fix", 1).says("yaml:15:7");
+    repo.write(FILE, head.replace("Raise", "Lower")).refuses("fix", 1).reports("an old entry was edited");
+    repo.write(FILE, head.replace("otter-*", "otter-* # all of them"))
+        .refuses("fix", 1)
+        .reports("perf-changelog.yaml:8:");
+    repo.write(FILE, format!("% ask first\n{head}")).refuses("fix", 1).reports("not-a-list");
+    repo.write(FILE, head.split_once("  \n").unwrap().1).refuses("fix", 1).reports("was removed");
+    repo.write(FILE, format!("{HISTORY}\n{}", entry(VLLM, "ask the team"))).refuses("fix", 1).reports("yaml:18:12");
+    repo.write(FILE, format!("{HISTORY}\n{}", entry("seal", "TBD"))).refuses("fix", 1).reports("yaml:15:7");
 }
 
 #[test]
@@ -62,5 +64,5 @@ fn a_link_given_to_an_old_entry_that_had_none_is_not_discarded() {
     let repo = repository();
     repo.edit(FILE, "  pr-link: TBD\n", "").commit("No link");
     repo.write(FILE, HISTORY.replace("TBD", &format!("{PULL}1")));
-    repo.refuses("fix --base-ref HEAD", 1).says("`pr-link` changed");
+    repo.refuses("fix --base-ref HEAD", 1).reports("`pr-link` changed");
 }

@@ -99,10 +99,10 @@ fn a_cherry_pick_takes_only_its_own_entry() {
 fn edited_history_leaves_an_ordinary_conflict() {
     let repo = with_driver(diverged());
     repo.edit(FILE, "新增配置", "改动").commit("Edit");
-    repo.run("git merge --no-edit main").exits(1).says("an old entry was edited");
+    repo.run("git merge --no-edit main").exits(1).reports("an old entry was edited");
     let text = repo.read(FILE);
     assert!(["<<<<<<< ours", "改动", VLLM, SGLANG].iter().all(|part| text.contains(part)), "{text}");
-    repo.refuses("resolve-conflict", 1).says("an old entry was edited");
+    repo.refuses("resolve-conflict", 1).reports("an old entry was edited");
     assert_eq!(repo.findings(""), ["error conflict-marker 4", "error conflict-marker 18"]);
 }
 
@@ -115,7 +115,7 @@ fn an_edit_far_from_the_other_side_s_entry_conflicts_too() {
         let repo = with_driver(repository());
         repo.write(FILE, edited).commit("Edit").advance_main(&sides().0);
         repo.git(&["switch", "-q", branch]);
-        repo.run(join).exits(1).says("an old entry was edited");
+        repo.run(join).exits(1).reports("an old entry was edited");
         let text = repo.read(FILE);
         assert!(text.contains("<<<<<<< ours") && text.contains(SGLANG), "{join}\n{text}");
         assert!(HISTORY.lines().chain(edited.lines()).all(|line| text.contains(line)), "{join}\n{text}");
@@ -128,7 +128,7 @@ fn only_the_main_branch_may_bring_an_edit_of_history() {
     repo.git(&["switch", "-q", "-c", "other", "main"]);
     let edited = repo.edit(FILE, "新增配置", "改动").commit("Edit").read(FILE);
     repo.git(&["switch", "-q", "work"]);
-    repo.run("git merge --no-edit other").exits(1).says("an old entry was edited");
+    repo.run("git merge --no-edit other").exits(1).reports("an old entry was edited");
     repo.git(&["merge", "--abort"]);
     repo.git(&["branch", "-f", "main", "other"]);
     repo.git(&["merge", "--no-edit", "main"]);
@@ -160,13 +160,13 @@ fn a_driver_that_is_gone_leaves_both_sides() {
 #[test]
 fn resolve_conflict_refuses_a_bad_branch_or_an_empty_result() {
     let repo = diverged();
-    repo.refuses("resolve-conflict", 2).says("no conflict");
+    repo.refuses("resolve-conflict", 2).reports("no conflict");
     repo.edit(FILE, "XXX", "TBD").commit("Link").run("git merge main").exits(1);
-    repo.refuses("resolve-conflict --pr-number 7", 1).says("TBD");
+    repo.refuses("resolve-conflict --pr-number 7", 1).reports("TBD");
 
     let repo = repository();
     repo.append(&entry(SGLANG, "XXX")).commit("Same").advance_main(&sides().0).run("git merge main").exits(1);
-    repo.refuses("resolve-conflict", 1).says("already has every entry");
+    repo.refuses("resolve-conflict", 1).reports("already has every entry");
 }
 
 #[test]

@@ -51,17 +51,20 @@ fn flags_and_fields_narrow_the_sweep() {
 #[test]
 fn bytes_do_not_matter_but_history_does() {
     let (repo, new) = (repository(), entry(VLLM, "XXX"));
-    repo.changelog("plan").exits(1).says("no entry was added");
+    repo.changelog("plan").exits(1).reports("no entry was added");
     let clean = repo.append(&new).changelog("plan").exits(0).stdout;
     let saved_badly = format!("\u{feff}---{new}{}", HISTORY.replace('"', "'").trim_end()).replace('\n', "\r\n");
     assert_eq!(repo.write(FILE, saved_badly).changelog("plan").exits(0).stdout, clean);
-    repo.write(FILE, HISTORY.replace("TBD", &format!("{PULL}1")) + &new).changelog("plan").exits(1).says("old entry");
+    repo.write(FILE, HISTORY.replace("TBD", &format!("{PULL}1")) + &new)
+        .changelog("plan")
+        .exits(1)
+        .reports("old entry");
 }
 
 #[test]
 fn no_evals_needs_the_september_edition_and_no_eval_flag() {
     let repo = repository();
-    repo.append(&with(VLLM, "no-evals: true")).changelog("plan").exits(1).says("2026-09");
+    repo.append(&with(VLLM, "no-evals: true")).changelog("plan").exits(1).reports("2026-09");
     let plan = repo.changelog("plan --edition 2026-09").exits(0).json();
     assert_eq!((concs(&plan["single_node"]["8k1k"]), concs(&plan["evals"])), ("[4,16,32]".into(), "[]".into()));
     assert_eq!(plan["changelog_metadata"]["entries"][0]["no-evals"], true);

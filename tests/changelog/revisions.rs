@@ -21,9 +21,9 @@ fn a_hook_during_a_merge_does_not_see_main_s_entries_as_new() {
     repo.write(".git/hooks/pre-commit", "#!/bin/sh\nexec infx-changelog validate --strict --pr-number 7\n");
     std::fs::set_permissions(repo.path(".git/hooks/pre-commit"), PermissionsExt::from_mode(0o755)).unwrap();
     repo.run("git merge main").exits(1);
-    repo.run("git commit -a --no-edit").exits(1).says("unresolved merge conflict");
+    repo.run("git commit -a --no-edit").exits(1).reports("unresolved merge conflict");
     repo.changelog("resolve-conflict").exits(0);
-    repo.run("git commit -a --no-edit").exits(0).says("1 new entry");
+    repo.run("git commit -a --no-edit").exits(0).reports("1 new entry");
 }
 
 #[test]
@@ -42,12 +42,12 @@ fn configs_come_from_the_head_ref_unless_it_is_checked_out() {
 fn a_missing_base_is_named() {
     let (repo, shallow) = (repository(), Sandbox::empty());
     repo.append(&entry(VLLM, "XXX")).commit("Mine").advance_main(&entry(SGLANG, "XXX"));
-    repo.changelog("validate --base-ref mian").exits(2).says("unknown ref `mian`");
-    repo.changelog("validate --base-ref=--all").exits(2).says("unknown ref `--all`");
+    repo.changelog("validate --base-ref mian").exits(2).reports("unknown ref `mian`");
+    repo.changelog("validate --base-ref=--all").exits(2).reports("unknown ref `--all`");
 
     let url = format!("file://{}", repo.root().display());
     shallow.git(&["clone", "-q", "--depth=1", "--no-single-branch", &url, "."]);
-    shallow.changelog("plan --base-ref origin/main --head-ref HEAD").exits(2).says("this shallow clone lacks");
+    shallow.changelog("plan --base-ref origin/main --head-ref HEAD").exits(2).reports("this shallow clone lacks");
     shallow.git(&["fetch", "-q", "--unshallow"]);
     shallow.changelog("plan --base-ref origin/main --head-ref HEAD").exits(0);
 }
@@ -61,8 +61,8 @@ fn the_file_may_be_new_elsewhere_or_named_from_a_subfolder() {
     let mut from_below = repo.command("infx-changelog");
     Ran::of(from_below.current_dir(repo.path("logs")).args(["plan", "--changelog-file", "perf.yaml"])).exits(0);
     repo.write("infx.yaml", "paths: {changelog: logs/perf.yaml}\n").changelog("plan").exits(0);
-    repo.changelog("plan --changelog-file /perf.yaml").exits(2).says("outside the repository");
-    repo.changelog("plan --changelog-file nowhere.yaml").exits(2).says("no file nowhere.yaml");
+    repo.changelog("plan --changelog-file /perf.yaml").exits(2).reports("outside the repository");
+    repo.changelog("plan --changelog-file nowhere.yaml").exits(2).reports("no file nowhere.yaml");
 }
 
 #[test]

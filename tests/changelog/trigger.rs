@@ -35,13 +35,13 @@ fn each_label_has_its_flags() {
             decide(&repo, &pull_request(&repo, &[label, "all-evals", "docs"]), " --format json").exits(0).json();
         assert_eq!(json!([found["run"], found["plan-flags"], found["canary"], found["fail-fast"]]), expected);
     }
-    decide(&repo, &pull_request(&repo, &["sweep-enabled", "full-sweep-enabled"]), "").exits(1).says("exactly one");
+    decide(&repo, &pull_request(&repo, &["sweep-enabled", "full-sweep-enabled"]), "").exits(1).reports("exactly one");
 }
 
 #[test]
 fn a_skipped_sweep_is_explained() {
     let repo = with_entry();
-    let skipped = |event: &Value, why: &str| decide(&repo, event, "").exits(0).says("no sweep").says(why);
+    let skipped = |event: &Value, why: &str| decide(&repo, event, "").exits(0).prints("no sweep").prints(why);
     for (field, value, why) in [
         ("/pull_request/draft", json!(true), "is a draft"),
         ("/pull_request/head/repo", json!({"full_name": "someone/bench"}), "fork"),
@@ -85,15 +85,15 @@ fn a_push_to_main_sweeps_in_full_and_writes_step_outputs() {
     let [before, after] = ["main", "work"].map(|branch| repo.git(&["rev-parse", branch]));
     let push =
         |branch: &str, after: &str| json!({"ref": format!("refs/heads/{branch}"), "before": before, "after": after});
-    decide(&repo, &push("work", &after), "").exits(0).says("not for the main branch");
-    decide(&repo, &push("main", &before), "").exits(0).says("untouched");
-    decide(&repo, &push("main", "0123\nrun=false"), " --github-output injected").exits(0).says("assuming");
+    decide(&repo, &push("work", &after), "").exits(0).prints("not for the main branch");
+    decide(&repo, &push("main", &before), "").exits(0).prints("untouched");
+    decide(&repo, &push("main", "0123\nrun=false"), " --github-output injected").exits(0).reports("assuming");
     assert_eq!(repo.read("injected").lines().filter(|line| line.starts_with("run=")).count(), 1);
 
     repo.write("outputs", "earlier=1\n").write("event.json", push("main", &after).to_string());
     let mut step = repo.command("infx-changelog");
     step.args(["trigger", "--github-output"]).envs([("GITHUB_EVENT_PATH", "event.json"), ("GITHUB_OUTPUT", "outputs")]);
-    Ran::of(&mut step).exits(0).says("a sweep runs");
+    Ran::of(&mut step).exits(0).prints("a sweep runs");
     let outputs = repo.read("outputs");
     assert!(
         outputs.starts_with("earlier=1\nrun=true\n") && outputs.contains(&format!("\nbase-ref={before}\n")),
@@ -105,5 +105,5 @@ fn a_push_to_main_sweeps_in_full_and_writes_step_outputs() {
 fn a_broken_payload_is_a_located_error() {
     let repo = repository();
     repo.write("event.json", "{\n\"pull_request\": {\"draft\": \"no\"}}");
-    repo.changelog("trigger --event event.json").exits(1).says("event.json:2:");
+    repo.changelog("trigger --event event.json").exits(1).reports("event.json:2:");
 }

@@ -105,7 +105,7 @@ fn canonicalize_sets_only_new_placeholders() {
     repo.changelog("canonicalize --base-ref main --pr-number 7").exits(0);
     let link = format!("{PULL}7");
     assert_eq!(repo.read(FILE), format!("{HISTORY}{}{}", entry(VLLM, &format!("{link} # mine")), entry(SGLANG, &link)));
-    repo.refuses("canonicalize --base-ref main --pr-number 7", 0).says("already");
-    repo.refuses("canonicalize --base-ref main --pr-number 8", 1).says("not the link of this pull request");
-    repo.append("\n").refuses("canonicalize --base-ref main --pr-number 7", 1).says("ends in an empty line");
+    repo.refuses("canonicalize --base-ref main --pr-number 7", 0).reports("already");
+    repo.refuses("canonicalize --base-ref main --pr-number 8", 1).reports("not the link of this pull request");
+    repo.append("\n").refuses("canonicalize --base-ref main --pr-number 7", 1).reports("ends in an empty line");
 }

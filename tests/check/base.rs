@@ -23,7 +23,7 @@ fn old_findings_stay_hidden_when_their_lines_move() {
     repository.edit(MASTER, "ep: 4", "ep: 3").edit(SCRIPT, "serving \\", "serving \\ ").commit("Old faults");
     repository.edit(MASTER, "vole-fp8", "# Moved down.\nvole-fp8").edit(SCRIPT, "vllm serve", "\nvllm serve");
     repository.run("infx-check").exits(1);
-    repository.run("infx-check --base").exits(0).says("no findings").says("not shown: 2 findings that revision");
+    repository.run("infx-check --base").exits(0).reports("no findings").reports("not shown: 2 findings that revision");
 
     // A second finding that reads like the first is new, and is the one that is shown.
     repository.edit(SCRIPT, "vllm serve", "vllm \\ \n serve");
@@ -39,17 +39,17 @@ fn what_main_did_is_not_blamed_on_a_branch_that_is_behind_or_merging() {
     repository.edit(MASTER, "v1.4.0", "v1.5.0").commit("Unlisted on main");
     repository.git(&["switch", "-q", "topic"]);
     repository.write("README.md", "Notes\n").commit("Notes");
-    repository.run("infx-check --base main").exits(0).says("no findings");
+    repository.run("infx-check --base main").exits(0).reports("no findings");
 
     repository.git(&["merge", "--no-commit", "main"]);
-    repository.run("infx-check --base main --staged").exits(0).says("no findings");
+    repository.run("infx-check --base main --staged").exits(0).reports("no findings");
 }
 
 #[test]
 fn a_broken_entry_is_one_finding_on_either_side() {
     let repository = repository();
     repository.edit(MASTER, "tp: 4, ep", "tp: 4, epp");
-    let ran = repository.run("infx-check --base main --format json").exits(1).says("not checked: 1 key");
+    let ran = repository.run("infx-check --base main --format json").exits(1).reports("not checked: 1 key");
     assert_eq!(findings(&ran), ["error unknown-field lab-master.yaml:15"]);
 
     repository.commit("Break").edit(MASTER, "epp", "ep");
@@ -90,9 +90,9 @@ fn waivers_and_levels_decide_what_fails() {
         format!("checks:\n  waivers:\n  - {{rule: container-mismatch, place: '{place}', reason: Known}}\n")
     };
     for place in [RECIPE, "vole-fp8-r77-dynamo-vllm-agg", "*/vole/*.yaml"] {
-        repository.write("infx.yaml", waive(place)).run("infx-check").exits(0).says("not shown: 1 waived finding");
+        repository.write("infx.yaml", waive(place)).run("infx-check").exits(0).reports("not shown: 1 waived finding");
     }
-    repository.write("infx.yaml", waive("vole-fp8-r77")).run("infx-check").exits(1).says("[unused-waiver]");
+    repository.write("infx.yaml", waive("vole-fp8-r77")).run("infx-check").exits(1).reports("[unused-waiver]");
 
     repository.write("infx.yaml", "checks: {levels: {container-mismatch: ignore, mutable-image: error}}");
     assert_eq!(
@@ -105,10 +105,10 @@ fn waivers_and_levels_decide_what_fails() {
 fn a_waiver_needs_a_reason_and_its_removal_brings_the_finding_back() {
     let repository = repository();
     repository.write("infx.yaml", "checks: {waivers: [{rule: container-mismatch, place: '*'}]}");
-    repository.run("infx-check").exits(1).says("`reason`");
+    repository.run("infx-check").exits(1).reports("`reason`");
 
     repository.edit("infx.yaml", "'*'", "'*', reason: Known").edit(RECIPE, "v1.2.0", "v1.2.1").commit("Waive");
-    repository.write("infx.yaml", "").run("infx-check --base main").exits(1).says("[container-mismatch]");
+    repository.write("infx.yaml", "").run("infx-check --base main").exits(1).reports("[container-mismatch]");
 }
 
 #[test]
@@ -125,11 +125,11 @@ fn every_format_shows_both_places() {
 #[test]
 fn what_cannot_be_opened_exits_2() {
     let repository = repository();
-    repository.run("infx-check --base mian").exits(2).says("unknown ref `mian`");
-    repository.run("infx-check --base=--output=x").exits(2).says("unknown ref");
-    repository.run("infx-check --root runners").exits(2).says("there is no file configs/*-master.yaml");
-    repository.run("infx-check --pr-number 1").exits(2).says("--base");
-    repository.run("infx-check --base main impact configs").exits(2).says("after the subcommand");
+    repository.run("infx-check --base mian").exits(2).reports("unknown ref `mian`");
+    repository.run("infx-check --base=--output=x").exits(2).reports("unknown ref");
+    repository.run("infx-check --root runners").exits(2).reports("there is no file configs/*-master.yaml");
+    repository.run("infx-check --pr-number 1").exits(2).reports("--base");
+    repository.run("infx-check --base main impact configs").exits(2).reports("after the subcommand");
 }
 
 #[test]
@@ -143,10 +143,10 @@ fn a_move_to_the_next_edition_changes_no_point() {
     repository.edit(MASTER, "num-worker: 0, tp: 2", "num-worker: 0, tp: 1").commit("Hardware");
     repository.edit(MASTER, "prefill: {num-worker: 1", "worker: {num-worker: 1");
     repository.edit(MASTER, "decode: {num-worker: 0, tp: 1, ep: 8, dp-attn: true}", "num-nodes: 2");
-    repository.run("infx-check --base main").exits(0).says("checked 5 keys").says("no findings");
+    repository.run("infx-check --base main").exits(0).reports("checked 5 keys").reports("no findings");
 
     repository.edit(MASTER, "kv-p2p-transfer: nixl", "kv-p2p-transfer: mooncake");
-    repository.run("infx-check --base main").exits(1).says("[change-not-listed]");
+    repository.run("infx-check --base main").exits(1).reports("[change-not-listed]");
 }
 
 #[test]
@@ -155,12 +155,12 @@ fn a_patch_is_covered_by_the_waiver_that_its_pull_request_adds() {
     repository.write("docs/waiver/3.md", "An earlier fix.\n").commit("Waive");
     repository.edit(SCRIPT, "vllm serve", "patch -p1 < fix.diff\nvllm serve");
     list_in_changelog(&repository, "vole-fp8-x900-vllm");
-    repository.run("infx-check --base main").says("warning[engine-patch]");
+    repository.run("infx-check --base main").reports("warning[engine-patch]");
 
     repository.write("docs/waiver/7.md", "The image cannot load the model.\n");
-    repository.run("infx-check --base main").says("no findings").says("1 waived finding");
-    repository.run("infx-check --base main --pr-number 7").says("no findings");
-    repository.run("infx-check --base main --pr-number 8").says("warning[engine-patch]");
+    repository.run("infx-check --base main").reports("no findings").reports("1 waived finding");
+    repository.run("infx-check --base main --pr-number 7").reports("no findings");
+    repository.run("infx-check --base main --pr-number 8").reports("warning[engine-patch]");
 }
 
 #[test]
@@ -169,9 +169,9 @@ fn a_tag_without_its_repository_is_known_by_its_line() {
     repository.edit(MASTER, "v0.7.1-cu130", "v0.7.3-cu130");
     list_in_changelog(&repository, "vole-fp4-x900-sglang-agentic");
     repository.edit(CHANGELOG, "Rerun", "Follow v0.7.2 of 2026-01-05, and v0.7.2-rocm700");
-    repository.run("infx-check --base main").says("no findings");
+    repository.run("infx-check --base main").reports("no findings");
     repository.edit(CHANGELOG, "rocm700", "cu130");
-    repository.run("infx-check --base main").says("names `v0.7.2-cu130`, but the key runs `v0.7.3-cu130`");
+    repository.run("infx-check --base main").reports("names `v0.7.2-cu130`, but the key runs `v0.7.3-cu130`");
 }
 
 #[test]

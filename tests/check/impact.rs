@@ -31,7 +31,7 @@ fn a_path_may_be_typed_from_a_subfolder() {
     let repository = repository();
     let mut command = repository.command("infx-check");
     command.current_dir(repository.path("benchmarks")).args(["impact", "benchmark_lib.sh"]);
-    Ran::of(&mut command).exits(0).says("affects 3 keys and 7 jobs");
+    Ran::of(&mut command).exits(0).reports("affects 3 keys and 7 jobs");
 }
 
 #[test]
@@ -57,7 +57,8 @@ fn a_change_affects_only_the_arms_that_it_reaches() {
 
     repository.edit(MASTER, "[32]", "[32, 48]").edit(RECIPE, "[512]", "[256, 512]");
     repository.edit(MASTER, "vole-fp4-x900-sglang-agentic", "vole-fp4-x900-sglang");
-    let ran = repository.run("infx-check impact --base main").exits(0).says("vole-fp4-x900-sglang-agentic is removed");
+    let ran =
+        repository.run("infx-check impact --base main").exits(0).reports("vole-fp4-x900-sglang-agentic is removed");
     insta::assert_snapshot!(ran.stdout);
 
     let json = repository.run("infx-check impact --base main --format json").exits(0).json();
@@ -68,10 +69,14 @@ fn a_change_affects_only_the_arms_that_it_reaches() {
 #[test]
 fn an_unused_file_is_an_answer_and_an_unknown_name_is_not() {
     let repository = repository();
-    repository.run("infx-check impact perf-changelog.yaml").exits(0).says("no job depends on perf-changelog.yaml");
-    repository.run("infx-check impact vole-fp8-x900-vlm").exits(2).says("did you mean `vole-fp8-x900-vllm`?");
+    repository.run("infx-check impact perf-changelog.yaml").exits(0).reports("no job depends on perf-changelog.yaml");
+    repository.run("infx-check impact vole-fp8-x900-vlm").exits(2).reports("did you mean `vole-fp8-x900-vllm`?");
     repository.run("infx-check impact").exits(2);
-    repository.edit(MASTER, "tp: 4", "tp: four").run("infx-check impact configs").exits(1).says("lab-master.yaml:15");
+    repository
+        .edit(MASTER, "tp: 4", "tp: four")
+        .run("infx-check impact configs")
+        .exits(1)
+        .reports("lab-master.yaml:15");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn a_bom_and_crlf_change_no_finding_and_are_no_change() {
         }
     }
     assert_eq!(findings(&repository.run("infx-check --format json")), clean);
-    repository.run("infx-check --base main").exits(0).says("no findings");
+    repository.run("infx-check --base main").exits(0).reports("no findings");
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn scripts_that_source_each_other_or_a_folder_are_read_once() {
     let repository = repository();
     repository.write("benchmarks/benchmark_lib.sh", format!("source \"$ROOT/{SCRIPT}\" odd.sh ../../../outside.sh\n"));
     repository.write("benchmarks/odd.sh/inside", "").edit(MASTER, "vole/agg.yaml", "vole");
-    repository.run("infx-check").exits(0).says("7 scripts");
+    repository.run("infx-check").exits(0).reports("7 scripts");
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn an_arm_that_cannot_be_expanded_is_reported_and_the_rest_is_checked() {
     repository
         .edit(MASTER, "    - search-space:", "    - dram-utilization: 0.5\n      search-space:")
         .edit(MASTER, "v1.4.0", "v1.5.0");
-    let ran = repository.run("infx-check --base main --format json").exits(1).says("for the GPUs of a node");
+    let ran = repository.run("infx-check --base main --format json").exits(1).reports("for the GPUs of a node");
     assert_eq!(
         findings(&ran),
         ["error change-not-listed lab-master.yaml:1", "error missing-hardware lab-master.yaml:38"]

@@ -13,7 +13,7 @@ use crate::{findings, repository};
 
 #[test]
 fn the_fixture_has_no_findings() {
-    repository().run("infx-check --base main").exits(0).says("checked 5 keys, 7 scripts and 2 recipes: no findings");
+    repository().run("infx-check --base main").exits(0).reports("checked 5 keys, 7 scripts and 2 recipes: no findings");
 }
 
 #[test]

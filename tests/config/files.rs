@@ -11,14 +11,14 @@ fn demo() -> Sandbox {
 #[test]
 fn with_no_arguments_checks_the_repository_from_any_folder() {
     let demo = demo();
-    demo.run("infx-config validate").exits(0).says("checked 4 files: no findings");
+    demo.run("infx-config validate").exits(0).reports("checked 4 files: no findings");
     demo.edit("configs/runners.yaml", "gpus-per-node: 8", "gpus-per-node: 0");
     let from_inside =
         Ran::of(demo.command("infx-config").args(["validate", "runners.yaml"]).current_dir(demo.path("configs")));
-    from_inside.exits(1).says("--> configs/runners.yaml:");
+    from_inside.exits(1).reports("--> configs/runners.yaml:");
     Ran::of(Sandbox::empty().command("infx-config").arg("validate").arg("--root").arg(demo.root()))
         .exits(1)
-        .says("--> configs/runners.yaml:");
+        .reports("--> configs/runners.yaml:");
 }
 
 #[test]
@@ -31,8 +31,8 @@ fn tells_kinds_by_content_and_skips_the_rest() {
     assert_eq!(skipped.stderr.matches("note: skipped").count(), others.len());
     Ran::of(demo.command("infx-config").args(["validate", "draft 草稿.yml"]))
         .exits(1)
-        .says("`tp` must be a whole number");
-    demo.run("infx-config validate machines.yaml").exits(1).says("`r77` is empty");
+        .reports("`tp` must be a whole number");
+    demo.run("infx-config validate machines.yaml").exits(1).reports("`r77` is empty");
 }
 
 #[test]
@@ -49,10 +49,10 @@ fn a_file_that_cannot_be_opened_is_not_a_finding() {
     demo()
         .run("infx-config validate configs/gone-master.yaml")
         .exits(2)
-        .says("there is no file configs/gone-master.yaml");
-    demo().run("infx-config validate gone.txt").exits(2).says("gone.txt");
-    demo().run("infx-config validate configs").exits(2).says("cannot read");
-    Sandbox::empty().run("infx-config validate").exits(2).says("configs/*-master.yaml");
+        .reports("there is no file configs/gone-master.yaml");
+    demo().run("infx-config validate gone.txt").exits(2).reports("gone.txt");
+    demo().run("infx-config validate configs").exits(2).reports("cannot read");
+    Sandbox::empty().run("infx-config validate").exits(2).reports("configs/*-master.yaml");
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn settings_move_the_files() {
     let demo = demo();
     demo.write("bench/a.yaml", demo.read(HERON)).write("bench/machines.yml", "labels: {x900: []}\n");
     demo.write("infx.yaml", "paths: {masters: ['bench/*.yaml'], runners: bench/machines.yml}\n");
-    demo.run("infx-config validate").exits(1).says("bench/machines.yml:1:10").says("checked 3 files: 1 error");
+    demo.run("infx-config validate").exits(1).reports("bench/machines.yml:1:10").reports("checked 3 files: 1 error");
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn workflows_and_scripts_are_skipped_whatever_they_are_called_or_mention() {
     let demo = demo();
     demo.write(".github/workflows/build-master.yml", "on: push\njobs: {}\n");
     demo.write("tool", "#!/bin/sh\nyq '.[].scenarios' a: b: | grep search-space\n");
-    demo.run("infx-config validate .github/workflows/build-master.yml tool").exits(0).says("checked 0 files");
+    demo.run("infx-config validate .github/workflows/build-master.yml tool").exits(0).reports("checked 0 files");
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn workflows_and_scripts_are_skipped_whatever_they_are_called_or_mention() {
 fn a_pipe_is_read_once() {
     let demo = demo();
     let script = format!("cat {HERON} | infx-config validate /dev/stdin");
-    Ran::of(demo.command("sh").args(["-c", &script])).exits(0).says("checked 1 file: no findings");
+    Ran::of(demo.command("sh").args(["-c", &script])).exits(0).reports("checked 1 file: no findings");
 }
 
 #[test]
@@ -114,13 +114,15 @@ fn a_repeated_field_names_its_entry_in_flow_style_too() {
     let found = Sandbox::empty()
         .write("a-master.yaml", "{first: {}, second: {model: a, model: b}, third: {}}")
         .run("infx-config validate a-master.yaml --format json");
-    found.exits(1).says("second: `model` is repeated");
+    found.exits(1).prints("second: `model` is repeated");
 }
 
 #[test]
 fn a_retired_file_may_share_keys_but_a_draft_beside_the_others_may_not() {
     let demo = demo();
     demo.write("configs/retired/old-master.yaml", demo.read(HERON)).write("configs/draft.yaml", demo.read(HERON));
-    demo.run(&format!("infx-config validate {HERON} configs/retired/old-master.yaml")).exits(0).says("checked 2 files");
-    demo.run(&format!("infx-config validate {HERON} configs/draft.yaml")).exits(1).says("duplicate-key");
+    demo.run(&format!("infx-config validate {HERON} configs/retired/old-master.yaml"))
+        .exits(0)
+        .reports("checked 2 files");
+    demo.run(&format!("infx-config validate {HERON} configs/draft.yaml")).exits(1).reports("duplicate-key");
 }

@@ -8,8 +8,8 @@ fn refuses(text: impl AsRef<[u8]>, cause: &str) {
             .write(name, &text)
             .run(&format!("infx-config validate {name}"))
             .exits(1)
-            .says("limit-exceeded")
-            .says(cause);
+            .reports("limit-exceeded")
+            .reports(cause);
     }
 }
 
@@ -46,7 +46,7 @@ fn endless_findings_stop() {
         .write("a-master.yaml", entries)
         .run("infx-config validate a-master.yaml --format github")
         .exits(1)
-        .says("stopped here after 1000 errors");
+        .prints("stopped here after 1000 errors");
 }
 
 /// An agentic entry whose arms each earn a warning, and then have these further lines.
@@ -63,8 +63,8 @@ fn endless_warnings_neither_fail_a_file_nor_hide_an_error() {
     let validate = |text: String| {
         Sandbox::empty().write("a-master.yaml", text).run("infx-config validate a-master.yaml --format json")
     };
-    validate(["a", "b", "c"].map(|key| entry_with_warnings(key, 500, "")).concat()).exits(0).says("1000 warnings");
-    validate(entry_with_warnings("a", 1001, "      - {tp: 1, conc-list: [1]}\n")).exits(1).says("arm-topology");
+    validate(["a", "b", "c"].map(|key| entry_with_warnings(key, 500, "")).concat()).exits(0).reports("1000 warnings");
+    validate(entry_with_warnings("a", 1001, "      - {tp: 1, conc-list: [1]}\n")).exits(1).prints("arm-topology");
 }
 
 #[test]
@@ -75,6 +75,6 @@ fn names_that_every_arm_copies_are_short() {
         .write("a-master.yaml", entry_with_warnings("a", 1, &more))
         .run("infx-config validate a-master.yaml")
         .exits(1)
-        .says("`kv-p2p-transfer` may have at most 255 characters")
-        .says("3 errors");
+        .reports("`kv-p2p-transfer` may have at most 255 characters")
+        .reports("3 errors");
 }

@@ -46,5 +46,5 @@ fn ordinary_forms_give_the_same_matrix() {
 fn positions_skip_the_bom_and_count_characters() {
     let sandbox = Sandbox::empty();
     sandbox.write("runners.yaml", "\u{feff}labels: {机器: []}\r\nhardware: 1\r\n");
-    sandbox.run("infx-config validate runners.yaml").exits(1).says("runners.yaml:1:10").says("runners.yaml:2:11");
+    sandbox.run("infx-config validate runners.yaml").exits(1).reports("runners.yaml:1:10").reports("runners.yaml:2:11");
 }

@@ -47,7 +47,7 @@ fn bad_usage_exits_2_and_prints_no_result() {
     let sandbox = Sandbox::empty();
     let flags = BINARIES.iter().flat_map(Help::family).map(|help| (help, "--no-such-flag"));
     for (help, mistake) in flags.chain(BINARIES.iter().map(|help| (help, "no-such-command"))) {
-        let ran = sandbox.run(&format!("{} {mistake}", help.words.join(" "))).exits(2).says(mistake);
+        let ran = sandbox.run(&format!("{} {mistake}", help.words.join(" "))).exits(2).reports(mistake);
         assert_eq!(ran.stdout, "");
     }
 }

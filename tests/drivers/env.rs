@@ -70,7 +70,7 @@ fn settings_apply_last_and_leave_the_result_name_alone() {
 fn an_awkward_value_survives_every_format() {
     let row = multi(&[&format!("NOTE={AWKWARD}")]);
     assert_eq!(values(&row, "", ["NOTE"]), [AWKWARD]);
-    env(&row, "--format github").exits(0).says(&format!("\nNOTE<<END_\n{AWKWARD}\nEND_\n"));
+    env(&row, "--format github").exits(0).prints(&format!("\nNOTE<<END_\n{AWKWARD}\nEND_\n"));
 
     let sandbox = Sandbox::empty();
     sandbox.write("env.sh", env(&row, "--format shell").exits(0).stdout);
@@ -81,9 +81,9 @@ fn an_awkward_value_survives_every_format() {
 
 #[test]
 fn a_setting_that_is_no_variable_is_refused() {
-    env(&multi(&["JUST_A_WORD"]), "").exits(2).says("has no `=`");
-    env(&multi(&["A;B=1"]), "").exits(2).says("\"A;B\" is not a variable's name");
-    let secret = env(&multi(&["HF_TOKEN=hunter2hunter2"]), "").exits(2).says("is a secret");
+    env(&multi(&["JUST_A_WORD"]), "").exits(2).reports("has no `=`");
+    env(&multi(&["A;B=1"]), "").exits(2).reports("\"A;B\" is not a variable's name");
+    let secret = env(&multi(&["HF_TOKEN=hunter2hunter2"]), "").exits(2).reports("is a secret");
     assert!(!secret.stderr.contains("hunter2"));
 }
 
@@ -91,15 +91,15 @@ fn a_setting_that_is_no_variable_is_refused() {
 fn a_row_that_was_written_by_hand_is_read_as_the_workflows_would() {
     let row = with(agentic(single()), json!({"disagg": true, "priority": 2, "queue-token": "x"}));
     assert_eq!(values(&row, "", ["DISAGG", "PRIORITY"]), ["false", "unset"]);
-    env(&with(single(), json!({"image": ""})), "").exits(2).says("IMAGE is \"\", but must be given by the row");
+    env(&with(single(), json!({"image": ""})), "").exits(2).reports("IMAGE is \"\", but must be given by the row");
 }
 
 #[test]
 fn a_file_of_several_rows_needs_an_index() {
     let rows = json!([single(), multi(&[])]);
-    env(&rows, "").exits(2).says("holds 2 rows: choose one with --index, from 0 to 1");
+    env(&rows, "").exits(2).reports("holds 2 rows: choose one with --index, from 0 to 1");
     assert_eq!(values(&rows, "--index 1", ["FRAMEWORK"]), ["dynamo-vllm"]);
-    env(&with(single(), json!({"tp": "eight"})), "").exits(1).says("row.json:1:");
+    env(&with(single(), json!({"tp": "eight"})), "").exits(1).reports("row.json:1:");
 }
 
 #[test]
@@ -121,10 +121,13 @@ fn a_rows_variables_read_back_as_the_same_job() {
 #[test]
 fn an_environment_must_describe_a_job() {
     let sandbox = Sandbox::empty();
-    sandbox.run("infx-launch env").exits(2).says("RUNNER_NAME, EXP_NAME, IMAGE, MODEL, FRAMEWORK, PRECISION not set");
+    sandbox
+        .run("infx-launch env")
+        .exits(2)
+        .reports("RUNNER_NAME, EXP_NAME, IMAGE, MODEL, FRAMEWORK, PRECISION not set");
     let job = "env RUNNER_NAME=a EXP_NAME=b IMAGE=c MODEL=d FRAMEWORK=e PRECISION=f";
-    sandbox.run(&format!("{job} infx-launch env")).exits(2).says("RESULT_FILENAME not set");
-    sandbox.run(&format!("{job} RESULT_FILENAME=../r infx-launch env")).exits(2).says("usable as a file name");
-    sandbox.run(&format!("{job} EVAL_ONLY=True infx-launch env")).exits(2).says("must be true or false");
+    sandbox.run(&format!("{job} infx-launch env")).exits(2).reports("RESULT_FILENAME not set");
+    sandbox.run(&format!("{job} RESULT_FILENAME=../r infx-launch env")).exits(2).reports("usable as a file name");
+    sandbox.run(&format!("{job} EVAL_ONLY=True infx-launch env")).exits(2).reports("must be true or false");
     sandbox.run(&format!("{job} BENCH_SCRIPT_OVERRIDE=own.sh infx-launch env")).exits(0);
 }

@@ -40,8 +40,8 @@ fn every_single_node_fleet_plans_a_row_without_warnings() {
         let ran = plan(fleet, single(), ["dsr1", "fp8", "sglang"], &[&script]).exits(0);
         assert!(line(&ran.json(), "benchmark").ends_with(&script) && ran.stderr.is_empty(), "{ran:?}");
     }
-    plan("gb200-nv", single(), ["dsr1", "fp8", "sglang"], &[]).exits(1).says("multi-node jobs only");
-    plan("b200-dgxc", single(), ["otter", "fp8", "sglang"], &[]).exits(1).says("no weights for this model");
+    plan("gb200-nv", single(), ["dsr1", "fp8", "sglang"], &[]).exits(1).reports("multi-node jobs only");
+    plan("b200-dgxc", single(), ["otter", "fp8", "sglang"], &[]).exits(1).reports("no weights for this model");
 }
 
 #[test]
@@ -138,13 +138,13 @@ fn plan_all_tries_each_fleet_behind_a_label() {
     sandbox.write("configs/runners.yaml", "labels: {mixed: [h200-cw_0, h200-cw_10, h100-cw_0, x9-new_0]}");
     sandbox.write("benchmarks/single_node/fixed_seq_len/otter_fp8_h200.sh", "");
 
-    let ran = launch(&sandbox, &["plan-all"]).exits(1).says("4 rows: 4 plans made, 4 refused");
-    ran.says("h100-cw refuses 2 rows of otter-fp8-mixed: there is no script")
-        .says("x9-new refuses 2 rows of otter-fp8-mixed: it has no");
+    let ran = launch(&sandbox, &["plan-all"]).exits(1).reports("4 rows: 4 plans made, 4 refused");
+    ran.prints("h100-cw refuses 2 rows of otter-fp8-mixed: there is no script")
+        .prints("x9-new refuses 2 rows of otter-fp8-mixed: it has no");
     let lines = launch(&sandbox, &["plan-all", "--format", "jsonl"]).exits(1).stdout;
     let second: Value = serde_json::from_str(lines.lines().nth(1).unwrap()).unwrap();
     assert_eq!((&second["runner_name"], &second["plan"]["fleet"]), (&"h200-cw_10".into(), &"h200-cw".into()));
 
     sandbox.write("configs/runners.yaml", "labels: {mixed: [h200-cw_0]}");
-    launch(&sandbox, &["plan-all"]).exits(0).says("4 plans made, 0 refused");
+    launch(&sandbox, &["plan-all"]).exits(0).reports("4 plans made, 0 refused");
 }

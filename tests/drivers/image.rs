@@ -40,9 +40,9 @@ fn only_the_image_and_its_pin_are_read() {
         .write("bare.yaml", "\u{feff}runtime:\r\n  page_size: huge\r\n  pin_reason: 4182\r\nbench: 7\r\n")
         .write("pin.yaml", "runtime: {pin_image: yes}");
     assert_eq!(image(&sandbox, "IMAGE_OVERRIDE=new:2", "bare.yaml").exits(0).json()["image"], "new:2");
-    image(&sandbox, "IMAGE_OVERRIDE=", "bare.yaml").exits(1).says("names no image");
-    image(&sandbox, "IMAGE_OVERRIDE=new:2", "pin.yaml").exits(1).says("no image to pin").says("pin.yaml:1:22");
-    image(&sandbox, "IMAGE_OVERRIDE=", "absent.yaml").exits(2).says("absent.yaml");
+    image(&sandbox, "IMAGE_OVERRIDE=", "bare.yaml").exits(1).reports("names no image");
+    image(&sandbox, "IMAGE_OVERRIDE=new:2", "pin.yaml").exits(1).reports("no image to pin").reports("pin.yaml:1:22");
+    image(&sandbox, "IMAGE_OVERRIDE=", "absent.yaml").exits(2).reports("absent.yaml");
 }
 
 #[test]
@@ -56,11 +56,11 @@ fn later_parents_win_and_mistakes_point_into_their_own_file() {
     assert_eq!(child().exits(0).json()["image"], "b:1");
 
     sandbox.write("base/a.yaml", "\nruntime: {pin_image: maybe}");
-    child().exits(1).says("base/a.yaml:2:22");
+    child().exits(1).reports("base/a.yaml:2:22");
     sandbox.write("base/a.yaml", "extends: ../legs/child.yaml");
-    child().exits(1).says("forms a cycle");
+    child().exits(1).reports("forms a cycle");
     sandbox.write("base/a.yaml", "extends: gone.yaml");
-    child().exits(1).says("base/gone.yaml").says("base/a.yaml:1:10");
+    child().exits(1).reports("base/gone.yaml").reports("base/a.yaml:1:10");
 }
 
 #[test]
@@ -72,13 +72,13 @@ fn the_newest_build_is_an_automatic_override() {
     assert_eq!(latest("IMAGE_OVERRIDE=", "1p1d").exits(0).json()["image"], "example/engine:v0.9.2-20260410");
     assert_eq!(latest("IMAGE_OVERRIDE=mine:1", "1p1d").exits(0).json()["image"], "mine:1");
     assert_eq!(
-        latest("IMAGE_INPUT_EXPLICIT=1", "1p1d-pinned").exits(0).says("20260410 is not tested").json()["image"],
+        latest("IMAGE_INPUT_EXPLICIT=1", "1p1d-pinned").exits(0).reports("20260410 is not tested").json()["image"],
         OWN
     );
 
     sandbox.edit("recipes/1p1d.yaml", OWN, "example/engine:latest");
     assert_eq!(
-        latest("IMAGE_OVERRIDE=", "1p1d").exits(0).says("cannot find the newest").json()["image"],
+        latest("IMAGE_OVERRIDE=", "1p1d").exits(0).reports("cannot find the newest").json()["image"],
         "example/engine:latest"
     );
 }

@@ -10,7 +10,7 @@ const LEGS: &str = "infx-launch legs nightly-configs.yaml";
 fn each_recipe_is_a_leg() {
     let sandbox = Sandbox::copy_of("fixtures/nightly");
     let legs =
-        sandbox.run(&format!("{LEGS} --runner r77")).exits(0).says("2p1d-wide-mtp is known to fail: draft").json();
+        sandbox.run(&format!("{LEGS} --runner r77")).exits(0).reports("2p1d-wide-mtp is known to fail: draft").json();
     let names: Vec<&Value> = legs.as_array().unwrap().iter().map(|leg| &leg["name"]).collect();
     assert_eq!(names, ["otter-fp8-1k1k-1p1d", "otter-fp8-1k1k-2p1d-wide-mtp", "otter-fp8-8k500-1p1d-pinned"]);
     assert_eq!(legs[1]["known_failing"], "draft capture runs out of dispatch buffers");
@@ -25,9 +25,13 @@ fn each_recipe_is_a_leg() {
 #[test]
 fn a_nightly_that_would_run_nothing_or_overwrite_itself_is_refused() {
     let sandbox = Sandbox::copy_of("fixtures/nightly");
-    sandbox.run(&format!("{LEGS} --runner x901")).exits(2).says("did you mean `x900`?");
+    sandbox.run(&format!("{LEGS} --runner x901")).exits(2).reports("did you mean `x900`?");
     sandbox.edit("nightly-configs.yaml", "recipes/2p1d-wide-mtp.yaml", "other/1p1d.yaml");
-    sandbox.run(LEGS).exits(1).says("two legs are named `otter-fp8-1k1k-1p1d`").says("nightly-configs.yaml:13:24");
+    sandbox
+        .run(LEGS)
+        .exits(1)
+        .reports("two legs are named `otter-fp8-1k1k-1p1d`")
+        .reports("nightly-configs.yaml:13:24");
 }
 
 #[test]

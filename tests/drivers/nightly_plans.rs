@@ -73,8 +73,8 @@ fn the_newest_launchers_inputs_are_taken_or_warned_of() {
 
     let launcher = launcher.with("IMAGE_OVERRIDE", "newer:3").with("MODEL_PATH", "/m");
     launcher.sandbox.edit(RECIPE, "mooncake", "mori").edit(RECIPE, "mtp: {enabled: true", "mtp: {enabled: false");
-    let ran = launcher.launch(&["plan"]).exits(0).says("IMAGE is new:2, and IMAGE_OVERRIDE replaces it");
-    ran.says("HF_CACHE is not used").says("`runtime.mc_disable_hip` has no effect");
+    let ran = launcher.launch(&["plan"]).exits(0).reports("IMAGE is new:2, and IMAGE_OVERRIDE replaces it");
+    ran.reports("HF_CACHE is not used").reports("`runtime.mc_disable_hip` has no effect");
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn the_workflows_variables_steer_the_job() {
     assert!(!line(&plan, "allocate").contains("--exclusive"));
     assert_eq!(plan["exclude"][0]["nodes"], serde_json::json!(["g1", "g2"]));
     assert_has(&line(&plan, "prefill0 rank 0"), &[" -v /a:/b ", "--model-path /mirror/otter "]);
-    launcher.with("CLUSTER", "spur").launch(&["plan"]).exits(1).says("Spur is not supported");
+    launcher.with("CLUSTER", "spur").launch(&["plan"]).exits(1).reports("Spur is not supported");
 }
 
 #[test]
@@ -130,7 +130,10 @@ fn a_pin_is_reported_and_turns_the_checkout_runtime_off() {
     let nightly =
         |recipe| on_sglangs_fleet(recipe).with("IMAGE_OVERRIDE", "new:2").with("SGLANG_USE_CHECKOUT_RUNTIME", "1");
     let pinned = nightly("1p1d-pinned");
-    pinned.launch(&["plan"]).exits(0).says("warning: the image is example/engine:v0.9.1-20260301: the recipe pins it");
+    pinned
+        .launch(&["plan"])
+        .exits(0)
+        .reports("warning: the image is example/engine:v0.9.1-20260301: the recipe pins it");
     assert!(!line(&pinned.plan(&[]), "router").contains("checkout"));
     assert_eq!(
         pinned.with("SGLANG_USE_CHECKOUT_RUNTIME", "no").plan(&["--image", "mine:3"])["image"]["name"],
@@ -138,7 +141,7 @@ fn a_pin_is_reported_and_turns_the_checkout_runtime_off() {
     );
 
     let tracking = nightly("1p1d");
-    tracking.launch(&["plan"]).exits(1).says("the workspace has no python/sglang");
+    tracking.launch(&["plan"]).exits(1).reports("the workspace has no python/sglang");
     tracking.sandbox.write("repo/python/sglang/__init__.py", "");
     assert_has(
         &line(&tracking.plan(&[]), "router"),
@@ -165,11 +168,11 @@ fn a_faulty_recipe_fails_before_anything_is_queued() {
     for (recipe, from, to, message) in cases {
         let launcher = on_sglangs_fleet(recipe);
         launcher.sandbox.edit(RECIPE, from, to);
-        launcher.launch(&["plan"]).exits(1).says(message);
+        launcher.launch(&["plan"]).exits(1).reports(message);
     }
     on_sglangs_fleet("1p1d")
         .with("RESULT_FILENAME", "r".repeat(225))
         .launch(&["plan"])
         .exits(1)
-        .says("file systems allow 255");
+        .reports("file systems allow 255");
 }

@@ -78,20 +78,20 @@ fn what_srtctl_would_get_wrong_is_refused() {
         (LOCAL, "container.kind=docker", "`container.kind: pyxis`"),
     ];
     for (setting, change, message) in cases {
-        srt_job(&multi(&[setting])).launch(&["plan", ROW[0], ROW[1], "--set", change]).exits(1).says(message);
+        srt_job(&multi(&[setting])).launch(&["plan", ROW[0], ROW[1], "--set", change]).exits(1).reports(message);
     }
     let tight = with(multi(&[LOCAL]), json!({"conc": Vec::from_iter(1000..1008)}));
-    srt_job(&tight).launch(&["plan", ROW[0], ROW[1]]).exits(0).says("will not be able to write its power report");
+    srt_job(&tight).launch(&["plan", ROW[0], ROW[1]]).exits(0).reports("will not be able to write its power report");
     let long = with(multi(&[LOCAL]), json!({"conc": Vec::from_iter(1000..1012)}));
-    srt_job(&long).launch(&["plan", ROW[0], ROW[1]]).exits(1).says("_sa-bench_isl_8192_osl_1024_conc1011");
+    srt_job(&long).launch(&["plan", ROW[0], ROW[1]]).exits(1).reports("_sa-bench_isl_8192_osl_1024_conc1011");
 
     let launcher = srt_job(&multi(&[LOCAL]));
     launcher.sandbox.edit(RECIPE, "health_check:", POWER);
-    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).says("measures power, which needs `driver.power`");
+    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).reports("measures power, which needs `driver.power`");
     launcher.sandbox.edit(RECIPE, "provider: dcgm-power, ", "");
-    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).says("measures power");
+    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).reports("measures power");
     launcher.sandbox.edit(RECIPE, "enabled: true", "enabled: true, container_image: scraper");
-    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(0).says("--account=default");
+    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(0).reports("--account=default");
     launcher.sandbox.write(RECIPE, "name: [\n");
-    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).says("srt-recipes/otter.yaml:");
+    launcher.launch(&["plan", ROW[0], ROW[1]]).exits(1).reports("srt-recipes/otter.yaml:");
 }

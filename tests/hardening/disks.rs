@@ -37,7 +37,7 @@ fn a_limit_on_file_size_leaves_every_file_as_it_was() {
     let scene = Scene::at(home.root());
     for command in WRITERS {
         let limited = format!("trap '' XFSZ; ulimit -f 0; {command}");
-        scene.is_untouched_by(|| drop(scene.run(&limited).exits(could_not_write(command)).says("error: ")));
+        scene.is_untouched_by(|| drop(scene.run(&limited).exits(could_not_write(command)).reports("error: ")));
     }
 }
 

@@ -10,27 +10,32 @@ mod streams;
 mod support;
 
 /// A command of each kind that prints a result.
-const PRINTERS: [&str; 15] = [
+const PRINTERS: [&str; 19] = [
     "infx-config schema master",
     "infx-config validate --format sarif",
     "infx-config completions zsh",
+    "infx-config outdated --tags-file tags.txt",
     "infx-matrix full-sweep",
     "infx-matrix diff --base HEAD --format markdown",
     "infx-matrix prioritize --input rows.json",
     "infx-changelog plan --base-ref HEAD",
     "infx-check --base HEAD --format json",
     "infx-check impact otter-fp8-x900-vllm",
+    "infx-check explain-job otter-fp8-x900-vllm",
     "infx-launch env --row rows.json --runner-name x900-heron_0",
     "infx-launch plan --row rows.json --runner-name x900-heron_0",
     "infx-launch sweep rows.json --dry-run",
     "infx-results compare samples/refresh/baseline samples/refresh/new",
     "infx-results report samples/refresh/new --output -",
+    "infx-results summary samples/refresh/baseline samples/refresh/new",
+    "infx-bench replay --dry-run --input-file benchmarks/sessions.jsonl",
     r#"infx-bench run --base-url "$SIM" --model builtin --num-prompts 2 --random-output-len 2"#,
 ];
 
 /// A command of each kind that replaces or creates files, all or none.
-const WRITERS: [&str; 8] = [
+const WRITERS: [&str; 9] = [
     "infx-config bump otter-fp8-x900-vllm --to registry.example/engines/vllm:v1.3.0",
+    "infx-config init fresh",
     "infx-changelog add --config-keys otter-fp8-x900-vllm-mtp --description 再测一次",
     "infx-changelog canonicalize --base-ref HEAD --pr-number 9",
     "infx-changelog merge-driver --install",

@@ -15,7 +15,7 @@ fn every_command_works_there() {
     for command in PRINTERS.into_iter().chain(LAUNCHERS).chain(WRITERS) {
         scene.run(command).exits(0);
     }
-    scene.run(r#"cd / && infx-results compare "$HOME/sweep/results" "$HOME/sweep/results""#).exits(0).says("1 point");
+    scene.run(r#"cd / && infx-results compare "$HOME/sweep/results" "$HOME/sweep/results""#).exits(0).prints("1 point");
     assert_eq!(fs::read_dir(outside.root()).unwrap().count(), 1, "a path was cut at its space");
 }
 
@@ -29,7 +29,7 @@ fn git_finds_a_merge_driver_that_is_installed_there() {
         infx-changelog add --config-keys otter-fp8-x900-vllm-mtp --description Theirs && git commit -qam Theirs
         git checkout -q topic && git merge --no-edit main
         infx-changelog validate --strict && tail -n 2 perf-changelog.yaml"#;
-    scene.run(script).exits(0).says("Measure again");
+    scene.run(script).exits(0).prints("Measure again");
 }
 
 #[test]

@@ -39,6 +39,6 @@ fn a_result_that_did_not_fit_on_the_disk_is_an_error() {
         scene
             .run(&format!("{command} >/dev/full"))
             .exits(could_not_write(command))
-            .says("cannot write to standard output: No space left");
+            .reports("cannot write to standard output: No space left");
     }
 }

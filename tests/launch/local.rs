@@ -17,7 +17,7 @@ infx-bench run --model "$MODEL" --tokenizer builtin --base-url "http://127.0.0.1
 #[test]
 fn a_job_from_the_environment_leaves_its_result_and_its_record() {
     let fleet = Fleet::new("port: {base: 21000}", BENCHMARK);
-    fleet.run().exits(0).says("passed in");
+    fleet.run().exits(0).reports("passed in");
     assert!(fleet.read("otter.json").contains(r#""completed""#));
     let record = fleet.record();
     assert_eq!((&record["verdict"], &record["results"][0]), (&"passed".into(), &"otter.json".into()));
@@ -31,12 +31,12 @@ fn success_needs_the_exit_code_and_a_fresh_whole_result() {
     Fleet::new("", &format!("{WRITE_RESULT}; exit 7"))
         .run()
         .exits(1)
-        .says("benchmark failed: `benchmark` exited with 7");
+        .reports("benchmark failed: `benchmark` exited with 7");
     Fleet::new("", "echo '{' > otter.json").run().exits(1).reports("a result that cannot be used");
 
     let fleet = Fleet::new("", "true");
     fleet.sandbox.write("repo/otter.json", r#"{"age": "a day"}"#);
-    fleet.run().exits(1).says("the job left no otter.json");
+    fleet.run().exits(1).reports("the job left no otter.json");
     assert!(!fleet.has("otter.json") && fleet.read("otter.old").contains("a day"));
     assert_eq!(fleet.record()["verdict"], "benchmark");
 }
@@ -57,11 +57,11 @@ fn secrets_reach_the_job_and_nothing_else() {
     let script = r#"echo "$HF_TOKEN $LICENCE $STATED_API_KEY" | tee seen; echo "bad $HF_TOKEN" >&2; exit 1"#;
     let fleet =
         Fleet::new("secrets: [LICENCE]\nenv: {STATED_API_KEY: written-in-the-profile}", script).with("LICENCE", "k3y5");
-    let (ran, plan) = (fleet.run().exits(1).says("*** *** ***"), fleet.launch(&["plan"]).exits(0));
+    let (ran, plan) = (fleet.run().exits(1).prints("*** *** ***"), fleet.launch(&["plan"]).exits(0));
     assert_eq!(fleet.read("seen"), format!("{SECRET} k3y5 written-in-the-profile\n"));
     let shown = [ran.stdout, ran.stderr, plan.stdout, fleet.read("infx-run.json")].concat();
     assert!([SECRET, "k3y5", "written-in-the-profile"].iter().all(|secret| !shown.contains(secret)), "{shown}");
-    fleet.launch(&["plan", "--set", "env.COPY={HF_TOKEN:-}"]).exits(1).says("`HF_TOKEN` is a secret");
+    fleet.launch(&["plan", "--set", "env.COPY={HF_TOKEN:-}"]).exits(1).reports("`HF_TOKEN` is a secret");
 }
 
 #[test]
@@ -84,9 +84,9 @@ fn a_taken_port_moves_on() {
     let taken = (22000..23000).find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok()).unwrap();
     let port = taken.local_addr().unwrap().port();
     let fleet = Fleet::new(&format!("port: {{base: {port}}}"), &format!("echo $PORT > port; {WRITE_RESULT}"));
-    fleet.run().exits(0).says(&format!("port {port} is taken"));
+    fleet.run().exits(0).reports(&format!("port {port} is taken"));
     assert!(fleet.read("port").trim().parse::<u16>().unwrap() > port);
-    fleet.launch(&["run", "--set", "port.range=1"]).exits(3).says("no port of the range is free");
+    fleet.launch(&["run", "--set", "port.range=1"]).exits(3).reports("no port of the range is free");
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn the_model_is_the_first_folder_with_weights() {
         r#"model: {paths: ["{home}/gone", "{home}/stub", "{home}/a b/{model_basename}"], require: "*.safetensors"}"#;
     let fleet = Fleet::new(model, &format!(r#"echo "$MODEL $MODEL_PATH" > seen; {WRITE_RESULT}"#));
     fleet.sandbox.write("home/stub/config.json", "{}");
-    fleet.run().exits(2).says("stub has no *.safetensors");
+    fleet.run().exits(2).reports("stub has no *.safetensors");
     fleet.sandbox.write("home/a b/Otter-7B/1.safetensors", "weights");
     fleet.run().exits(0);
     assert_eq!(fleet.read("seen"), format!("example/Otter-7B {}\n", fleet.sandbox.path("home/a b/Otter-7B").display()));
@@ -121,15 +121,19 @@ fn only_a_before_hook_can_fail_the_job() {
     let hooks = format!("hooks: {{{}, {}, {}}}", hook("before"), hook("warm_up"), hook("after"));
     let fleet = Fleet::new(&hooks, &format!("echo benchmark >> order; {WRITE_RESULT}"));
     let fleet = fleet.with("FAIL_warm_up", "1").with("FAIL_after", "1");
-    fleet.run().exits(0).says("warning: `warm_up hook 1` exited with 1").says("warning: `after hook 1` exited with 1");
+    fleet
+        .run()
+        .exits(0)
+        .reports("warning: `warm_up hook 1` exited with 1")
+        .reports("warning: `after hook 1` exited with 1");
     assert_eq!(fleet.read("order"), "before\nwarm_up\nbenchmark\nafter\n");
-    fleet.with("FAIL_before", "5").run().exits(2).says("`before hook 1` exited with 5");
+    fleet.with("FAIL_before", "5").run().exits(2).reports("`before hook 1` exited with 5");
 }
 
 #[test]
 fn a_time_limit_and_a_missing_program_have_their_own_verdicts() {
-    Fleet::new("scheduler: {time: 1s}", "sleep 600").run().exits(1).says("reached its time limit");
-    Fleet::new("driver: {command: [no-such-program]}", "").run().exits(2).says("cannot start no-such-program");
+    Fleet::new("scheduler: {time: 1s}", "sleep 600").run().exits(1).reports("reached its time limit");
+    Fleet::new("driver: {command: [no-such-program]}", "").run().exits(2).reports("cannot start no-such-program");
 }
 
 #[test]
@@ -149,13 +153,13 @@ fn cleanup_spares_a_living_launcher_and_ends_what_a_killed_one_left() {
     let fleet = Fleet::new("", &format!("setsid sleep 600 & echo $! > daemon; {HANG}"));
     let launcher = fleet.start(&["run"]);
     fleet.wait_for("started");
-    fleet.launch(&["cleanup"]).exits(0).says("is alive");
+    fleet.launch(&["cleanup"]).exits(0).reports("is alive");
     launcher.signal(Signal::KILL);
     let survivors = || ["started", "daemon"].iter().filter(|file| is_running(&fleet.read(file))).count();
     assert_eq!(survivors(), 2);
-    fleet.launch(&["cleanup"]).exits(0).says("cleaned up after 1 run");
+    fleet.launch(&["cleanup"]).exits(0).reports("cleaned up after 1 run");
     wait_until("the survivors to end", || survivors() == 0);
-    fleet.launch(&["cleanup"]).exits(0).says("cleaned up after 0 runs");
+    fleet.launch(&["cleanup"]).exits(0).reports("cleaned up after 0 runs");
 }
 
 #[test]

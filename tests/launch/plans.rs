@@ -32,8 +32,8 @@ fn a_version_1_profile_shows_every_command_and_what_set_each_value() {
 #[test]
 fn what_cannot_work_is_refused_before_anything_is_queued() {
     let refused = |fleet: Fleet, complaint: &str| {
-        fleet.launch(&["plan"]).exits(1).says(complaint);
-        fleet.run().exits(2).says(complaint).says("config failed");
+        fleet.launch(&["plan"]).exits(1).reports(complaint);
+        fleet.run().exits(2).reports(complaint).reports("config failed");
     };
     let on_slurm = || Fleet::new(PYXIS, "");
     refused(
@@ -103,15 +103,15 @@ fn docker_gets_every_variable_by_name_alone() {
 #[test]
 fn an_expired_exclusion_is_dropped_with_a_warning() {
     let fleet = Fleet::new("scheduler: {kind: slurm}\nexclude: [{nodes: n1, reason: slow, until: 2020-01-31}]", "");
-    let ran = fleet.launch(&["plan", "--format", "json"]).exits(0).says("the exclusion of n1 ended on 2020-01-31");
+    let ran = fleet.launch(&["plan", "--format", "json"]).exits(0).reports("the exclusion of n1 ended on 2020-01-31");
     assert!(!planned(&ran.json(), "allocate").concat().contains("--exclude"));
 }
 
 #[test]
 fn what_would_fail_obscurely_gets_a_warning() {
-    Fleet::new("", "true\r").launch(&["plan"]).exits(0).says("has Windows line ends");
+    Fleet::new("", "true\r").launch(&["plan"]).exits(0).reports("has Windows line ends");
     let wrapper = "scheduler: {kind: slurm}\nenv: {CACHE: '/tmp/{job_id}'}\ndriver: {kind: submit, command: [sbatch]}";
-    Fleet::new(wrapper, "").launch(&["plan"]).exits(0).says("CACHE is left unset");
+    Fleet::new(wrapper, "").launch(&["plan"]).exits(0).reports("CACHE is left unset");
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn nodes_to_exclude_may_be_in_slurms_notation() {
 #[test]
 fn a_secret_inside_an_argument_is_refused() {
     let fleet = Fleet::new("container: {kind: docker, args: ['{FLAG:-}']}", "").with("FLAG", format!("-eT={SECRET}"));
-    let ran = fleet.launch(&["plan"]).exits(1).says("holds the value of the secret HF_TOKEN");
+    let ran = fleet.launch(&["plan"]).exits(1).reports("holds the value of the secret HF_TOKEN");
     assert!(!(ran.stdout + &ran.stderr).contains(SECRET));
 }
 

@@ -44,12 +44,12 @@ fn a_mistake_says_what_to_type() {
         ("extends: ../fleets/x9-lab.yaml", "extends itself"),
     ];
     for (settings, complaint) in cases {
-        Fleet::new(settings, "").launch(&["plan"]).exits(1).says(complaint).says("fleets/x9-lab.yaml:3:");
+        Fleet::new(settings, "").launch(&["plan"]).exits(1).reports(complaint).reports("fleets/x9-lab.yaml:3:");
     }
     let fleet = Fleet::new("later: true", "");
     fleet.sandbox.edit(PROFILE, "schema: 1", "schema: 2");
-    fleet.launch(&["plan"]).exits(1).says("this profile has schema 2, and this infx reads schema 1");
-    Fleet::new("", "").launch(&["plan", "--set", "sheduler.time=1h"]).exits(1).says("did you mean `scheduler`?");
+    fleet.launch(&["plan"]).exits(1).reports("this profile has schema 2, and this infx reads schema 1");
+    Fleet::new("", "").launch(&["plan", "--set", "sheduler.time=1h"]).exits(1).reports("did you mean `scheduler`?");
 }
 
 #[test]
@@ -81,7 +81,7 @@ rules:
 
     let local = fleet.plan(&["--set", "scheduler.kind=local"]);
     assert_eq!((planned(&local, "benchmark")[0].as_str(), &local["warnings"]), ("bash", &json!([])));
-    fleet.with("MODEL_PREFIX", "heron").launch(&["plan"]).exits(1).says("unknown model");
+    fleet.with("MODEL_PREFIX", "heron").launch(&["plan"]).exits(1).reports("unknown model");
 }
 
 #[test]
@@ -98,10 +98,10 @@ fn a_fleet_is_found_by_name_or_alias() {
     let folder = fleet.sandbox.path("elsewhere");
     fleet.sandbox.write("elsewhere/a.yml", "\u{feff}schema: 1\r\nfleet: x9-lab\r\nenv: {A: far}\r\n");
     assert_eq!(variable(&fleet.plan(&["--fleets", folder.to_str().unwrap()]), "A"), "far");
-    fleet.launch(&["plan", "--fleet", "x9-lob"]).exits(2).says("did you mean `x9-lab`?");
+    fleet.launch(&["plan", "--fleet", "x9-lob"]).exits(2).reports("did you mean `x9-lab`?");
 
     fleet.sandbox.write("repo/fleets/twin.yaml", "schema: 1\nfleet: x9-old\n");
-    fleet.launch(&["plan", "--fleet", "x9-old"]).exits(1).says("two profiles are for `x9-old`");
+    fleet.launch(&["plan", "--fleet", "x9-old"]).exits(1).reports("two profiles are for `x9-old`");
     fleet.sandbox.write("repo/fleets/twin.yaml", "broken: [");
     assert_eq!(fleet.plan(&[])["fleet"], "x9-lab");
 }

@@ -25,12 +25,12 @@ fn a_record_that_cannot_be_used_is_refused_and_left_as_it_is() {
     ];
     for (content, complaint) in cases {
         fleet.sandbox.write("repo/r.json", &content);
-        fleet.launch(&["cleanup", "r.json"]).exits(2).says(complaint);
-        fleet.launch(&["run", "--record", "r.json"]).exits(2).says(complaint);
+        fleet.launch(&["cleanup", "r.json"]).exits(2).reports(complaint);
+        fleet.launch(&["run", "--record", "r.json"]).exits(2).reports(complaint);
         assert_eq!(fleet.read("r.json"), content);
     }
     fleet.sandbox.write("repo/r.json", &sample);
-    fleet.launch(&["run", "--record", "r.json"]).exits(2).says("has not been cleaned up");
+    fleet.launch(&["run", "--record", "r.json"]).exits(2).reports("has not been cleaned up");
     assert!(!fleet.has("otter.json"));
 }
 
@@ -44,7 +44,7 @@ fn a_folder_stays_until_its_job_has_ended() {
     fleet.sandbox.write("repo/r.json", record.to_string());
 
     let fleet = fleet.with_program("squeue", "echo 'Unable to contact slurm controller' >&2; exit 1");
-    fleet.launch(&["cleanup", "r.json"]).exits(1).says("cannot release job 77").says("may still be using it");
+    fleet.launch(&["cleanup", "r.json"]).exits(1).reports("cannot release job 77").reports("may still be using it");
     assert!(path.exists());
     fleet.with_program("squeue", "true").launch(&["cleanup", "r.json"]).exits(0);
     assert!(!path.exists());

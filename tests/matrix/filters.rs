@@ -71,6 +71,6 @@ fn names_that_match_nothing_are_refused_with_a_suggestion() {
         ("full-sweep --edition 2027-01", "`2026-08`, `2026-09`"),
     ];
     for (args, message) in cases {
-        lab().run(&format!("infx-matrix {args}")).exits(2).says(message);
+        lab().run(&format!("infx-matrix {args}")).exits(2).reports(message);
     }
 }

@@ -57,20 +57,20 @@ fn skipping_the_queue_needs_the_label_and_a_number() {
 
 #[test]
 fn bad_input_is_named() {
-    prioritize(&job(), &["--criteria-json", r#"["agentik"]"#]).exits(2).says("did you mean `agentic`?");
-    prioritize(&job(), &["--labels-json", "{}"]).exits(2).says("--labels-json must be a JSON array of strings");
+    prioritize(&job(), &["--criteria-json", r#"["agentik"]"#]).exits(2).reports("did you mean `agentic`?");
+    prioritize(&job(), &["--labels-json", "{}"]).exits(2).reports("--labels-json must be a JSON array of strings");
     prioritize(&json!([{"runner": "r", "framework": "f", "node-count": 0}]), &[])
         .exits(2)
-        .says("`node-count` of the job at `/0`");
+        .reports("`node-count` of the job at `/0`");
     lab()
         .write("cut.json", "[\n{\"a\": 1")
         .run("infx-matrix prioritize --input cut.json")
         .exits(1)
-        .says("cut.json:2:7")
-        .says("cut short");
+        .reports("cut.json:2:7")
+        .reports("cut short");
     lab()
         .edit("configs/ci-priority.yaml", "version: 1", "version: 2")
         .run("infx-matrix prioritize")
         .exits(1)
-        .says("ci-priority.yaml:1:10");
+        .reports("ci-priority.yaml:1:10");
 }

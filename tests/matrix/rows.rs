@@ -58,8 +58,8 @@ fn an_offloading_arm_must_fit_its_nodes() {
     lab.edit("configs/lab-master.yaml", "{ tp: 2, spec", "{ tp: 8, spec");
     lab.run("infx-matrix full-sweep")
         .exits(1)
-        .says("single-agentic: this arm needs 8 GPUs")
-        .says("lab-master.yaml:21:9");
+        .reports("single-agentic: this arm needs 8 GPUs")
+        .reports("lab-master.yaml:21:9");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_broken_entry_stops_the_matrix_with_its_line() {
     let lab = lab();
     lab.edit("configs/lab-master.yaml", "ep: 8, conc-start", "ep: 0, conc-start");
     assert_eq!(
-        lab.run("infx-matrix test-config --config-keys multi").exits(1).says("lab-master.yaml:11:59").stdout,
+        lab.run("infx-matrix test-config --config-keys multi").exits(1).reports("lab-master.yaml:11:59").stdout,
         ""
     );
 }
@@ -80,6 +80,6 @@ fn a_matrix_of_too_many_rows_or_too_much_text_is_refused() {
             "a: {{image: a, model: {model}, model-prefix: a, precision: a, framework: a, runner: a, multinode: no,
               scenarios: {{fixed-seq-len: [{{isl: 1, osl: 1, search-space: [{{tp: 1, conc-list: [{list}]}}]}}]}}}}"
         );
-        lab().write("configs/lab-master.yaml", master).run("infx-matrix full-sweep").exits(1).says(limit);
+        lab().write("configs/lab-master.yaml", master).run("infx-matrix full-sweep").exits(1).reports(limit);
     }
 }

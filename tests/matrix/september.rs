@@ -53,7 +53,7 @@ fn nodes_come_from_the_recipe_then_settings_then_gpus() {
         .write(RECIPE, "resources: {}")
         .run("infx-matrix full-sweep")
         .exits(1)
-        .says("does not say how many nodes");
+        .reports("does not say how many nodes");
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_label_without_hardware_takes_its_familys() {
     lab.write("configs/runners.yaml", records(4))
         .run("infx-matrix test-config --config-keys multi")
         .exits(1)
-        .says("missing-hardware");
+        .reports("missing-hardware");
 }
 
 #[test]
@@ -137,6 +137,6 @@ fn smoke_is_trimmed_throughput_then_trimmed_evals() {
 fn each_exp_name_must_match_one_row() {
     let pick = |name| september().run(&format!("infx-matrix test-config --config-keys single --exp-names {name}"));
     assert_eq!(pick("otter_512_64").exits(0).json()[0]["conc"], 6);
-    pick("otter_8k1k").exits(2).says("matches 5 rows");
-    pick("otter_512_46").exits(2).says("did you mean `otter_512_64`?");
+    pick("otter_8k1k").exits(2).reports("matches 5 rows");
+    pick("otter_512_46").exits(2).reports("did you mean `otter_512_64`?");
 }

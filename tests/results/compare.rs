@@ -32,9 +32,9 @@ fn the_real_image_refresh_shows_what_took_reading_logs() {
     assert_eq!(column(&found["evals"], "/verdict"), json!(["unchanged", "unchanged"]));
     sandbox
         .run("infx-results compare refresh/baseline refresh/new")
-        .says("capped at 48")
-        .says("29 times")
-        .says("-1.2 SE");
+        .prints("capped at 48")
+        .prints("29 times")
+        .prints("-1.2 SE");
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn with_no_log_the_jump_in_ttft_shows_the_queue_and_its_cap() {
     std::fs::remove_file(sandbox.path("refresh/new/server.log")).unwrap();
     let ran =
         sandbox.run("infx-results compare refresh/baseline/agg_bmk.json refresh/new/agg_bmk.json --format markdown");
-    ran.says("about 48 of 64 ran at once").says("did not speculate");
+    ran.prints("about 48 of 64 ran at once").prints("did not speculate");
 }
 
 #[test]
@@ -76,9 +76,9 @@ fn a_log_is_found_in_its_artifact_or_by_flag() {
     let (sandbox, labelled) = (Sandbox::empty(), result(json!({"spec_decoding": "mtp"})).to_string());
     sandbox.write("old/bmk_r/agg_r.json", &labelled).write("old/server_logs_r/server.log", "speculative_config=None");
     sandbox.write("a.json", &labelled).write("b.json", &labelled).write("server.log", "speculative_config=None");
-    sandbox.run("infx-results compare old/bmk_r/agg_r.json old").says("the new run is labelled mtp but did not");
-    sandbox.run("infx-results compare a.json b.json").says("1 within noise");
-    sandbox.run("infx-results compare a.json b.json --baseline-log server.log").says("the baseline run is labelled");
+    sandbox.run("infx-results compare old/bmk_r/agg_r.json old").prints("the new run is labelled mtp but did not");
+    sandbox.run("infx-results compare a.json b.json").prints("1 within noise");
+    sandbox.run("infx-results compare a.json b.json --baseline-log server.log").prints("the baseline run is labelled");
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn absent_fields_take_their_defaults_and_any_other_difference_is_another_point()
 fn a_result_needs_only_a_concurrency_and_a_throughput() {
     let ran = compare(json!({"conc": 4, "tput_per_gpu": 224.8}), json!({"conc": 4, "tput_per_gpu": 392.2}), "");
     ran.exits(0).prints("   4  224.80 → 392.20       +74.5%  improved\n").prints("1 point compared: 1 improved.");
-    compare(result(json!({})), json!({"tput_per_gpu": 1}), "").exits(1).says("has no `conc`");
+    compare(result(json!({})), json!({"tput_per_gpu": 1}), "").exits(1).reports("has no `conc`");
 }
 
 #[test]
@@ -106,22 +106,22 @@ fn agentic_results_compare_too() {
     let mut new = baseline.clone();
     new["request_metrics"]["throughput"]["per_gpu"]["total_tput_tps"] = json!(6000);
     new["request_metrics"]["latency"]["tpot"]["p50"] = json!(0.012);
-    compare(baseline.clone(), new.clone(), "").exits(0).says("+20.0%").says("-25.0%").says("1 improved");
+    compare(baseline.clone(), new.clone(), "").exits(0).prints("+20.0%").prints("-25.0%").prints("1 improved");
     new["kv_offload_backend"]["name"] = json!("mooncake");
-    compare(baseline, new, "").says("No point is on both sides");
+    compare(baseline, new, "").prints("No point is on both sides");
 }
 
 #[test]
 fn it_fails_only_on_request() {
     let throughput = |value: u32| result(json!({"tput_per_gpu": value}));
-    compare(throughput(1000), throughput(900), "").exits(0).says("regressed in throughput/GPU");
+    compare(throughput(1000), throughput(900), "").exits(0).prints("regressed in throughput/GPU");
     compare(throughput(1000), throughput(900), "--fail-on-regression").exits(1);
-    compare(throughput(1000), throughput(0), "--fail-on-regression").exits(1).says("-100.0%");
+    compare(throughput(1000), throughput(0), "--fail-on-regression").exits(1).prints("-100.0%");
     compare(throughput(1000), throughput(900), "--fail-on-regression --noise 5").exits(0);
     compare(throughput(1000), throughput(980), "--fail-on-regression").exits(0);
-    compare(throughput(1000), json!([]), "--fail-on-regression").exits(1).says("no point in common");
+    compare(throughput(1000), json!([]), "--fail-on-regression").exits(1).reports("no point in common");
     let score = |score: f64| json!({"hw": "H200", "model": "owl", "conc": 64, "task": "gsm8k", "em_strict": score, "em_strict_se": 0.006});
-    compare(score(0.941), score(0.887), "--fail-on-regression").exits(1).says("-9.0 SE");
+    compare(score(0.941), score(0.887), "--fail-on-regression").exits(1).prints("-9.0 SE");
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn repeats_count_by_their_median_and_recipes_stay_apart() {
     let found =
         compare(json!([run(100, "a"), run(900, "b")]), json!([run(990, "c"), run(100, "a")]), "--format json").json();
     assert_eq!(column(&found["points"], "/tput_per_gpu/change"), json!(["+0.0%", "+10.0%"]));
-    compare(json!([run(100, "a"), run(900, "b")]), run(990, "c"), "").says("Not paired");
+    compare(json!([run(100, "a"), run(900, "b")]), run(990, "c"), "").prints("Not paired");
 }
 
 #[test]
@@ -145,12 +145,12 @@ fn damage_is_located_and_the_rest_compared() {
         json!([result(json!({})), result(json!({"conc": "many"})), result(json!({"conc": 2, "tput_per_gpu": null}))]);
     compare(result(json!({})), damaged, "")
         .exits(1)
-        .says("new.json:1:")
-        .says("no finite `tput_per_gpu`")
-        .says("1 point compared");
-    compare(result(json!({})), result(json!({"median_ttft": null})), "").exits(0).says("missing or zero on one side");
-    compare(result(json!({})), result(json!({"infx": {"version": 2}})), "").exits(1).says("upgrade infx");
-    fixtures().run("infx-results compare nowhere job").exits(2).says("nowhere");
+        .reports("new.json:1:")
+        .reports("no finite `tput_per_gpu`")
+        .prints("1 point compared");
+    compare(result(json!({})), result(json!({"median_ttft": null})), "").exits(0).prints("missing or zero on one side");
+    compare(result(json!({})), result(json!({"infx": {"version": 2}})), "").exits(1).reports("upgrade infx");
+    fixtures().run("infx-results compare nowhere job").exits(2).reports("nowhere");
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn markdown_fits_in_a_comment_with_regressions_first() {
     let sweep = |worst: u32| -> Value {
         (1..=1500).map(|tp| result(json!({"tp": tp, "tput_per_gpu": if tp == 1500 { worst } else { 1000 }}))).collect()
     };
-    let comment = compare(sweep(1000), sweep(500), "--format markdown").exits(0).says("do not fit").stdout;
+    let comment = compare(sweep(1000), sweep(500), "--format markdown").exits(0).prints("do not fit").stdout;
     assert!(comment.len() < 65_536);
     assert!(comment.lines().find(|line| line.starts_with("####")).unwrap().ends_with("tp1500"));
 }

@@ -77,7 +77,7 @@ fn telemetry_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn a_time_with_no_zone_is_local() {
-    process(&job(), "TZ=JST-9 REQUIRE_POWER=1").exits(1).says("no_usable_power_samples");
+    process(&job(), "TZ=JST-9 REQUIRE_POWER=1").exits(1).reports("no_usable_power_samples");
     let job = job();
     job.write("gpu_metrics.csv", job.read("gpu_metrics.csv").replace(" 00:00:", " 09:00:"));
     assert_eq!(process(&job, "TZ=JST-9").exits(0).json()["total_gpu_energy_j"], JOULES);
@@ -114,7 +114,7 @@ fn damage_far_from_the_window_does_not_count() {
 fn required_power_fails_after_writing_both_files() {
     let job = job();
     std::fs::remove_file(job.path("gpu_metrics.csv")).unwrap();
-    process(&job, "REQUIRE_POWER=1").exits(1).says("telemetry_file_missing");
+    process(&job, "REQUIRE_POWER=1").exits(1).reports("telemetry_file_missing");
     assert_eq!(read_json(&job, "agg_run.json")["power_valid"], 0);
     assert_eq!(read_json(&job, "power_validation_run.json")["reasons"], json!(["telemetry_file_missing"]));
 }

@@ -47,11 +47,11 @@ fn a_result_is_per_gpu_and_in_seconds() {
 #[test]
 fn every_wrong_variable_is_named_at_once() {
     let ran = Ran::of(job().command("infx-results").arg("process").envs([("ISL", "8k"), ("IS_MULTINODE", "true")]));
-    let ran = ran.exits(2).says("ISL must be a whole number, not `8k`");
+    let ran = ran.exits(2).reports("ISL must be a whole number, not `8k`");
     ["RESULT_FILENAME", "IMAGE", "DISAGG", "PREFILL_GPUS", "DECODE_DP_ATTN"].into_iter().fold(ran, Ran::says);
-    process(&job(), "DISAGG=true").exits(2).says("needs a multi-node job");
-    process(&job(), "TP=0").exits(2).says("TP must be a positive");
-    process(&job(), r#"ROUTER_METADATA={"name":"r"}"#).exits(2).says("ROUTER_METADATA");
+    process(&job(), "DISAGG=true").exits(2).reports("needs a multi-node job");
+    process(&job(), "TP=0").exits(2).reports("TP must be a positive");
+    process(&job(), r#"ROUTER_METADATA={"name":"r"}"#).exits(2).reports("ROUTER_METADATA");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn nothing_that_is_not_finite_is_written() {
 fn zero_tokens_is_an_error_and_writes_nothing() {
     let job = job();
     job.edit("run.json", "\"output_throughput\": 200.0", "\"output_throughput\": 0.0");
-    process(&job, "").exits(1).says("zero tokens").says("run.json:10:3");
+    process(&job, "").exits(1).reports("zero tokens").reports("run.json:10:3");
     assert!(!job.path("agg_run.json").exists());
 }
 
@@ -79,7 +79,10 @@ fn what_the_server_logged_reaches_a_comparison() {
     job.edit("run.json", "\"server\":", "\"unused\":");
     process(&job, "SPEC_DECODING=mtp").exits(0);
     std::fs::remove_file(job.path("server.log")).unwrap();
-    job.run("infx-results compare agg_run.json agg_run.json").exits(0).says("did not speculate").says("capped at 6");
+    job.run("infx-results compare agg_run.json agg_run.json")
+        .exits(0)
+        .prints("did not speculate")
+        .prints("capped at 6");
 }
 
 /// The job's file with other keys, under another name.

@@ -18,7 +18,7 @@
 //!     .with("configs/lab-master.yaml", master)
 //!     .with("configs/runners.yaml", "labels: {x900: [x900-heron_0]}")
 //!     .with("runners/launch_x900-heron.sh", "")
-//!     .with("benchmarks/single_node/fixed_seq_len/otter_fp8_x900.sh", "vllm serve \"$MODEL\"");
+//!     .with("benchmarks/single_node/fixed_seq_len/otter_fp8_x900.sh", "vllm serve $MODEL --tensor-parallel-size $TP");
 //! assert!(check(&base, None, &Options::default())?.findings.is_empty());
 //!
 //! let head = base.clone().with("configs/lab-master.yaml", master.replace("v1.2.0", "v1.1.0"));
