@@ -86,7 +86,7 @@ def true_ttft_ms(url: str) -> float:
     """The mean that the server measured, from a request's arrival to writing its first token."""
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     lines = direct.open(f"{url}/metrics").read().decode().splitlines()
-    figures = {line.split("{")[0]: float(line.split()[-1]) for line in lines}
+    figures = {line.split("{")[0]: float(line.split()[-1]) for line in lines if line[0] != "#"}
     name = "vllm:time_to_first_token_seconds"
     return 1000 * figures[f"{name}_sum"] / figures[f"{name}_count"]
 
