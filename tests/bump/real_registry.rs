@@ -107,10 +107,10 @@ fn latest_takes_the_newest_tag_of_the_line() {
         Registry::with_tags(&["v0.9.0-cu130", "v0.10.0-cu130", "v0.10.0.post1-cu130", "v0.11.0-cu140", "latest"]);
     let sandbox = registry.repository();
 
-    sandbox.run("infx-config bump otter-fp8-h100-sglang --latest").exits(2).says("docker login");
-    bump_logged_in(&sandbox, "--latest").exits(0).says("5 points, identical except image");
+    sandbox.run("infx-config bump otter-fp8-h100-sglang --latest").exits(2).reports("docker login");
+    bump_logged_in(&sandbox, "--latest").exits(0).prints("5 points, identical except image");
     assert!(sandbox.read(MASTER).contains(&format!("image: {}/acme/engine:v0.10.0.post1-cu130 ", registry.host)));
-    bump_logged_in(&sandbox, "--latest").exits(0).says("nothing to change");
+    bump_logged_in(&sandbox, "--latest").exits(0).reports("nothing to change");
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn a_tag_that_was_never_pushed_changes_nothing() {
     let before = sandbox.read(MASTER);
     let to = |tag: &str| bump_logged_in(&sandbox, &format!("--check-tag --to {}/acme/engine:{tag}", registry.host));
 
-    to("v0.10.0-cu13").exits(1).says("did you mean `v0.10.0-cu130`?");
+    to("v0.10.0-cu13").exits(1).reports("did you mean `v0.10.0-cu130`?");
     assert_eq!(sandbox.read(MASTER), before);
     to("v0.10.0-cu130").exits(0);
 }

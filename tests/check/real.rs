@@ -13,7 +13,7 @@ fn reference_revision() -> Sandbox {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_reference_revision_has_its_known_faults_and_no_other_error() {
-    let ran = reference_revision().run("infx-check --format json").exits(1).says("with nothing but comments to read");
+    let ran = reference_revision().run("infx-check --format json").exits(1).reports("with nothing but comments to read");
     let found = findings(&ran);
     let starting = |start: &str| found.iter().filter(|it| it.starts_with(start)).cloned().collect::<Vec<_>>();
     let errors = [
@@ -45,8 +45,8 @@ fn the_reference_revision_has_its_known_faults_and_no_other_error() {
 #[ignore = "needs ../shared"]
 fn only_what_a_change_brings_to_the_reference_revision_is_reported() {
     let clone = reference_revision();
-    clone.run("infx-check --base main").exits(0).says("no findings");
-    clone.run("infx-check impact qwen3.5-fp8-h100-sglang-agentic").exits(0).says("1 key and 15 jobs");
+    clone.run("infx-check --base main").exits(0).reports("no findings");
+    clone.run("infx-check impact qwen3.5-fp8-h100-sglang-agentic").exits(0).reports("1 key and 15 jobs");
 
     clone.edit("configs/amd-master.yaml", "conc-end: 64", "conc-end: 128");
     let found = findings(&clone.run("infx-check --base main --format json").exits(1));

@@ -60,7 +60,7 @@ fn result(concurrency: u32) -> String {
 fn two_nodes_pass_the_gate_and_sweep() {
     let launcher = bare("1p1d");
     let _taken = TcpListener::bind("127.0.0.1:22000").unwrap();
-    launcher.launch(&["run"]).exits(0).says("accuracy 0.95 is above 0.9").says("port 22000 is taken; using 22001");
+    launcher.launch(&["run"]).exits(0).reports("accuracy 0.95 is above 0.9").reports("port 22000 is taken; using 22001");
 
     let mut calls = calls(&launcher);
     calls[..2].sort();
@@ -123,7 +123,7 @@ fn a_score_at_the_threshold_or_none_fails_the_gate_and_skips_the_sweep() {
         let launcher = bare("1p1d").with("SIM_ACCURACY", score);
         launcher.sandbox.edit(RECIPE, "enabled: true", &format!("enabled: true, method: {method}"));
         launcher.sandbox.write(&format!("repo/{}", result(1)), "{}");
-        launcher.launch(&["run"]).exits(GATE_FAILED).says(message);
+        launcher.launch(&["run"]).exits(GATE_FAILED).reports(message);
         assert_eq!(launcher.record()["verdict"], "gate");
         assert!(!launcher.read("calls").contains("serving"));
         assert_eq!(results(&launcher), [""; 0]);
@@ -135,7 +135,7 @@ fn a_score_at_the_threshold_or_none_fails_the_gate_and_skips_the_sweep() {
 #[ignore = "needs the Slurm lab"]
 fn a_failed_point_fails_the_leg_and_keeps_the_others() {
     let launcher = bare("1p1d").with("SIM_FAULT", "point-1-fails");
-    launcher.launch(&["run"]).exits(1).says("`concurrency 1` on n1 exited with 1");
+    launcher.launch(&["run"]).exits(1).reports("`concurrency 1` on n1 exited with 1");
     assert_eq!((results(&launcher), &launcher.record()["verdict"]), (vec![result(4)], &"benchmark".into()));
 }
 
@@ -143,12 +143,12 @@ fn a_failed_point_fails_the_leg_and_keeps_the_others() {
 #[ignore = "needs the Slurm lab"]
 fn a_server_that_dies_or_never_answers_ends_the_leg() {
     let launcher = bare("1p1d").with("SIM_FAULT", "decode-crashes");
-    launcher.launch(&["run"]).exits(1).says("`decode0` on n2 exited with 1: out of memory");
+    launcher.launch(&["run"]).exits(1).reports("`decode0` on n2 exited with 1: out of memory");
     assert_has(&launcher.read("LOGS/leg/decode0.log"), &["out of memory"]);
     assert!(!launcher.read("calls").contains("launch_router"));
 
     let launcher = bare("1p1d").with("SIM_FAULT", "prefill-hangs");
-    launcher.launch(&["run", "--set", "driver.startup_timeout=2s"]).exits(1).says("`wait for prefill0` reached");
+    launcher.launch(&["run", "--set", "driver.startup_timeout=2s"]).exits(1).reports("`wait for prefill0` reached");
     launcher.assert_nothing_is_left();
 }
 

@@ -50,7 +50,7 @@ fn a_job_runs_the_patched_recipe_and_leaves_what_the_workflow_reads() {
     let prepare = "driver.prepare=[[sed, -i, 's/4:00/5:00/', '{recipe}']]";
     launcher.sandbox.edit(RECIPE, "health_check:", "slurm: {time_limit: '8:00:00', other: 1}\nhealth_check:");
     launcher.sandbox.write("repo/LOGS/earlier.log", "");
-    run(&launcher, &["--exclude", "n1,gone", "--set", prepare]).exits(0).says("sweep on n[2-3] as ci-x9-lab_03");
+    run(&launcher, &["--exclude", "n1,gone", "--set", prepare]).exits(0).prints("sweep on n[2-3] as ci-x9-lab_03");
 
     let name = |level| format!("_sa-bench_isl_8192_osl_1024_conc{level}_gpus_16_ctx_8_gen_8.json");
     assert_eq!(results(&launcher), [name(32), name(4)]);
@@ -63,7 +63,7 @@ fn a_job_runs_the_patched_recipe_and_leaves_what_the_workflow_reads() {
     assert!(!launcher.has("LOGS/earlier.log"));
     assert_has(&launcher.read("srt-recipes/otter.yaml"), &["name: mine"]);
     assert_eq!(launcher.names_in("home/images")[0], "localhost_lab_1.sqsh");
-    launcher.sandbox.run("tar -tzf repo/multinode_server_logs.tar.gz").exits(0).says("./srtslurm.yaml");
+    launcher.sandbox.run("tar -tzf repo/multinode_server_logs.tar.gz").exits(0).prints("./srtslurm.yaml");
     assert_eq!(launcher.record()["notes"]["srt_slurm_commit"], commit);
     launcher.assert_nothing_is_left();
 
@@ -79,7 +79,7 @@ fn success_needs_the_final_state_and_every_result() {
         [("fails-last", "ended in FAILED", 2), ("stops-early", "no result for concurrency 32", 1)]
     {
         let launcher = job(&multi(&[LOCAL])).0.with("SIM_FAULT", fault);
-        run(&launcher, &[]).exits(1).says(message);
+        run(&launcher, &[]).exits(1).reports(message);
         assert_eq!(results(&launcher).len(), count);
         assert_has(&launcher.read("LOGS/arguments"), &["apply"]);
     }
@@ -113,7 +113,7 @@ fn mistakes_are_the_configs_and_leave_nothing_queued() {
     ];
     for (setting, change, fault, jobs, message) in cases {
         let launcher = job(&multi(&[setting])).0.with("SIM_FAULT", fault).with("SIM_JOBS", jobs);
-        let ran = run(&launcher, &["--set", change]).exits(CONFIG_FAILED).says(message);
+        let ran = run(&launcher, &["--set", change]).exits(CONFIG_FAILED).reports(message);
         assert_eq!(ran.stderr.contains("runs old:1, not the job's image"), setting == theirs);
         launcher.assert_nothing_is_left();
     }

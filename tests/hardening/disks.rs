@@ -27,7 +27,7 @@ impl Drop for Tmpfs<'_> {
 }
 
 fn fill_disk(scene: &Scene, free_kib: usize) {
-    scene.run("cat /dev/zero > ~/filler").exits(1).says("No space left");
+    scene.run("cat /dev/zero > ~/filler").exits(1).reports("No space left");
     scene.run(&format!("truncate --size=-{free_kib}K ~/filler")).exits(0);
 }
 
@@ -49,11 +49,11 @@ fn a_full_disk_leaves_every_file_as_it_was() {
     let scene = Scene::at(home.root());
     fill_disk(&scene, 0);
     for command in WRITERS.into_iter().chain(LAUNCHERS) {
-        scene.is_untouched_by(|| drop(scene.run(command).exits(could_not_write(command)).says("error: ")));
+        scene.is_untouched_by(|| drop(scene.run(command).exits(could_not_write(command)).reports("error: ")));
     }
     // There is room for the first of the two files that a bump edits.
     fill_disk(&scene, 4);
-    scene.is_untouched_by(|| drop(scene.run(WRITERS[0]).exits(2).says("No space left")));
+    scene.is_untouched_by(|| drop(scene.run(WRITERS[0]).exits(2).reports("No space left")));
 
     scene.run("rm ~/filler").exits(0);
     WRITERS.into_iter().chain(LAUNCHERS).for_each(|command| drop(scene.run(command).exits(0)));
@@ -69,8 +69,8 @@ fn a_sweep_resumes_wherever_the_disk_filled_up() {
         fill_disk(&scene, free_kib);
         let squeezed = scene.run(LAUNCHERS[1]);
         assert!(matches!(squeezed.code, Some(0..=2)), "with {free_kib} KiB: {squeezed:?}");
-        scene.run(&format!("rm ~/filler; {}", LAUNCHERS[1])).exits(0).says("jobs: 1 passed");
-        scene.run("infx-results compare ~/sweep/results ~/sweep/results").exits(0).says("1 point");
+        scene.run(&format!("rm ~/filler; {}", LAUNCHERS[1])).exits(0).prints("jobs: 1 passed");
+        scene.run("infx-results compare ~/sweep/results ~/sweep/results").exits(0).prints("1 point");
         scene.run("infx-results triage ~/sweep/history.jsonl; rm -r ~/sweep").exits(0);
         if squeezed.code == Some(0) {
             return assert!(free_kib > 4);
@@ -98,8 +98,8 @@ fn a_read_only_folder_is_read_and_never_written() {
         as_nobody(command).exits(0);
     }
     for command in WRITERS {
-        scene.is_untouched_by(|| drop(as_nobody(command).exits(could_not_write(command)).says("Permission denied")));
+        scene.is_untouched_by(|| drop(as_nobody(command).exits(could_not_write(command)).reports("Permission denied")));
     }
-    as_nobody(LAUNCHERS[0]).exits(2).says("pass --record FILE");
-    as_nobody(LAUNCHERS[1]).exits(2).says("Permission denied");
+    as_nobody(LAUNCHERS[0]).exits(2).reports("pass --record FILE");
+    as_nobody(LAUNCHERS[1]).exits(2).reports("Permission denied");
 }

@@ -42,7 +42,7 @@ fn a_wrappers_job_is_followed_and_its_results_are_collected() {
 
     // The first run's point is still in the log folder, and in the workspace.
     let fleet = fleet.with("POINTS", "4");
-    fleet.run().exits(1).says("no result for concurrency 8");
+    fleet.run().exits(1).reports("no result for concurrency 8");
     fleet.launch(&["run", "--set", "results.every_concurrency=false"]).exits(0);
 }
 
@@ -50,14 +50,14 @@ fn a_wrappers_job_is_followed_and_its_results_are_collected() {
 #[ignore = "needs a lab"]
 fn only_completed_is_success() {
     let failing = fleet(SUBMIT, &format!("{MEASURE}; exit 3"));
-    failing.run().exits(1).says("ended in FAILED");
+    failing.run().exits(1).reports("ended in FAILED");
     assert!(failing.has("otter_conc8_gpus_4.json"));
 
     let fleet = fleet(SUBMIT, &format!("{MEASURE}; echo $SLURMD_NODENAME > node; {HANG}"));
     let launcher = fleet.start(&["run"]);
     fleet.wait_for("started");
     let _outage = Outage::of(fleet.read("node").trim(), "down");
-    launcher.finish().exits(3).says("ended in NODE_FAIL");
+    launcher.finish().exits(3).reports("ended in NODE_FAIL");
     assert_eq!(queue(), "");
 }
 
@@ -92,7 +92,7 @@ fn a_job_is_cancelled_whether_or_not_its_id_was_printed() {
     launcher.signal(Signal::TERM).exits(143);
     assert_eq!(queue(), "");
 
-    fleet(&format!("{SUBMIT} > /dev/null"), HANG).run().exits(2).says("did not print the id");
+    fleet(&format!("{SUBMIT} > /dev/null"), HANG).run().exits(2).reports("did not print the id");
     assert_eq!(queue(), "");
 
     let killed = fleet(&format!("{SUBMIT} > /dev/null; sleep 600"), HANG);
@@ -108,7 +108,7 @@ fn a_job_is_cancelled_whether_or_not_its_id_was_printed() {
 #[ignore = "needs a lab"]
 fn a_wrapper_that_ignores_the_exclusions_is_stopped() {
     let fleet = fleet(r#"sbatch --nodelist=n1 --output="$LOGS/job-%j.out" job.sh"#, HANG);
-    fleet.launch(&["run", "--exclude", "n1"]).exits(2).says("was given the excluded node n1");
+    fleet.launch(&["run", "--exclude", "n1"]).exits(2).reports("was given the excluded node n1");
     assert_eq!(queue(), "");
 }
 
@@ -119,7 +119,7 @@ fn what_a_foreground_wrapper_allocates_is_released() {
         &format!("salloc --no-shell; for c in $CONC_LIST; do echo '{RESULT}' > otter_c${{c}}_gpus_4.json; done"),
         "",
     );
-    fleet.launch(&["run", "--set", "driver={log: null, error_log: null}"]).exits(0).says("releasing job");
+    fleet.launch(&["run", "--set", "driver={log: null, error_log: null}"]).exits(0).reports("releasing job");
     assert_eq!(queue(), "");
 }
 
@@ -129,7 +129,7 @@ fn a_short_job_finds_the_model_that_only_nodes_can_see() {
     let fleet = fleet(SUBMIT, &format!("echo $MODEL_PATH > seen; {MEASURE}"));
     let run = ["run", "--set", "model={paths: ['{home}/stub', '{home}/whole'], require: '*.safetensors'}"];
     fleet.sandbox.write("home/stub/config.json", "{}");
-    fleet.launch(&run).exits(3).says("trying again without n1").says("stub has no *.safetensors");
+    fleet.launch(&run).exits(3).reports("trying again without n1").reports("stub has no *.safetensors");
     fleet.sandbox.write("home/whole/1.safetensors", "weights");
     fleet.launch(&run).exits(0);
     assert_eq!(fleet.read("seen").trim(), fleet.sandbox.path("home/whole").to_str().unwrap());

@@ -88,7 +88,7 @@ fn an_image_is_imported_for_the_nodes_and_is_reused_without_its_lock() {
     assert_eq!(fleet.sandbox.read(&format!("{IMAGE_FILE}.source")), "docker://localhost#lab:1\naarch64\n");
     fleet.sandbox.run(&format!("stat -c %a {IMAGE_FILE}.lock")).prints("666");
     let fleet = fleet.with_program("flock", "exit 65");
-    fleet.run().exits(0).says("reusing");
+    fleet.run().exits(0).prints("reusing");
     fleet.launch(&["run", "--set", "hardware.arch=x86_64"]).exits(2).reports("is for aarch64, not x86_64");
     fleet.launch(&["run", "--image", "localhost/lab:2"]).exits(2).reports("writable for every user");
 }
@@ -161,10 +161,10 @@ fn cleanup_waits_for_a_cancelled_job_to_leave_the_node() {
 #[ignore = "needs a lab"]
 fn a_container_that_cannot_start_is_not_the_benchmarks_fault() {
     let gone = "mounts: {/data: /no/such/folder}";
-    lab::fleet(&format!("{PODMAN}\n{gone}"), WRITE_RESULT).run().exits(3).says("/no/such/folder");
+    lab::fleet(&format!("{PODMAN}\n{gone}"), WRITE_RESULT).run().exits(3).reports("/no/such/folder");
     lab::fleet(PODMAN, "exit 125").run().exits(1);
     let fleet = lab::fleet(&format!("{SLURM}\n{PYXIS}\n{gone}"), WRITE_RESULT);
-    fleet.launch(&["run", "--set", "scheduler.retries=1"]).exits(3).says("trying again");
+    fleet.launch(&["run", "--set", "scheduler.retries=1"]).exits(3).reports("trying again");
     assert!(fleet.record()["message"].as_str().unwrap().contains("/no/such/folder"));
 }
 
@@ -190,7 +190,7 @@ fn an_image_can_be_imported_before_any_gpu_is_taken() {
         let import_on = format!("container.cache.import_on={place}");
         let ran = fleet.launch(&["run", "--set", &import_on, "--set", "scheduler.gres=gpu:99"]).exits(2);
         assert!(fleet.sandbox.path(IMAGE_FILE).exists(), "{ran:?}");
-        fleet.launch(&["run", "--set", &import_on]).exits(0).says("reusing");
+        fleet.launch(&["run", "--set", &import_on]).exits(0).prints("reusing");
         assert_eq!(queue(), "");
     }
 }
@@ -199,16 +199,16 @@ fn an_image_can_be_imported_before_any_gpu_is_taken() {
 #[ignore = "needs a lab"]
 fn a_wrong_image_is_the_configs_fault_and_leaves_no_file() {
     let fleet = lab::fleet(&format!("{SLURM}\n{PYXIS}"), WRITE_RESULT);
-    fleet.launch(&["run", "--image", "localhost/lab:gone"]).exits(2).says("404");
+    fleet.launch(&["run", "--image", "localhost/lab:gone"]).exits(2).reports("404");
     assert!(!fleet.sandbox.path("home/images/localhost_lab_gone.sqsh").exists());
-    fleet.launch(&["run", "--set", "container.cache.import_on=never"]).exits(2).says("never imports");
+    fleet.launch(&["run", "--set", "container.cache.import_on=never"]).exits(2).reports("never imports");
     fleet.run().exits(0);
-    fleet.launch(&["run", "--image", "localhost_lab:1"]).exits(2).says("holds docker://localhost#lab:1");
+    fleet.launch(&["run", "--image", "localhost_lab:1"]).exits(2).reports("holds docker://localhost#lab:1");
 }
 
 #[test]
 #[ignore = "needs a lab"]
 fn files_that_a_container_leaves_as_another_user_are_reported() {
     let fleet = lab::fleet(PODMAN, &format!("{WRITE_RESULT}; mkdir core; chown 1234 core"));
-    fleet.run().exits(0).says("another user owns 1 path");
+    fleet.run().exits(0).reports("another user owns 1 path");
 }

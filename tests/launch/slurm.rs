@@ -34,9 +34,9 @@ fn a_job_runs_infx_bench_with_its_gpus_and_a_free_port() {
 #[ignore = "needs a lab"]
 fn a_failed_benchmark_is_not_retried_and_a_refusal_is_the_configs_fault() {
     let fleet = lab::fleet(SLURM, &format!("{WRITE_RESULT}; exit 1"));
-    fleet.run().exits(1).says("benchmark failed");
+    fleet.run().exits(1).reports("benchmark failed");
     assert_eq!(fleet.record()["attempts"].as_array().unwrap().len(), 1);
-    fleet.launch(&["run", "--set", "scheduler.partition=nope"]).exits(2).says("Invalid partition name");
+    fleet.launch(&["run", "--set", "scheduler.partition=nope"]).exits(2).reports("Invalid partition name");
     assert_eq!(queue(), "");
 }
 
@@ -45,7 +45,7 @@ fn a_failed_benchmark_is_not_retried_and_a_refusal_is_the_configs_fault() {
 fn excluded_nodes_are_avoided_and_one_that_no_longer_exists_is_dropped() {
     let exclude = "exclude: [{nodes: 'n[1-2],retired-7', reason: disk full}, {nodes: n4, reason: slow}]";
     let fleet = lab::fleet(&format!("{SLURM}\n{exclude}"), WRITE_RESULT);
-    fleet.run().exits(0).says("Slurm knows no node retired-7");
+    fleet.run().exits(0).reports("Slurm knows no node retired-7");
     assert_eq!(fleet.record()["attempts"][0]["nodes"], json!(["n3"]));
 }
 
@@ -54,7 +54,7 @@ fn excluded_nodes_are_avoided_and_one_that_no_longer_exists_is_dropped() {
 fn a_job_that_can_never_start_meets_the_queue_deadline() {
     let fleet = lab::fleet(SLURM, WRITE_RESULT);
     let ran = fleet.launch(&["run", "--set", "scheduler={time: 100h, queue_timeout: 15s}"]);
-    ran.exits(3).says("did not start within the queue_timeout of 15s: PartitionTimeLimit");
+    ran.exits(3).reports("did not start within the queue_timeout of 15s: PartitionTimeLimit");
     assert_eq!(queue(), "");
 }
 
@@ -63,10 +63,10 @@ fn a_job_that_can_never_start_meets_the_queue_deadline() {
 fn a_fault_before_the_benchmark_moves_the_job_to_another_node() {
     let hook = "hooks: {before: [{run: [sh, -c, 'test $SLURMD_NODENAME = $GOOD']}]}\nexclude: [{nodes: 'n[3-4]', reason: busy}]";
     let fleet = lab::fleet(&format!("{SLURM}\n{hook}"), WRITE_RESULT).with("GOOD", "n2");
-    fleet.run().exits(0).says("trying again without n1");
+    fleet.run().exits(0).reports("trying again without n1");
     let attempts = &fleet.record()["attempts"];
     assert_eq!(json!([attempts[0]["nodes"], attempts[1]["nodes"]]), json!([["n1"], ["n2"]]));
-    fleet.with("GOOD", "none").run().exits(3).says("no other node was available");
+    fleet.with("GOOD", "none").run().exits(3).reports("no other node was available");
     assert_eq!(queue(), "");
 }
 
@@ -83,7 +83,7 @@ fn a_node_failure_is_retried_before_the_benchmark_and_is_a_verdict_during_it() {
     fleet.wait_for("started");
     assert_ne!(fleet.read("node"), fleet.read("waiting"));
     let _second = Outage::of(fleet.read("node").trim(), "down");
-    launcher.finish().exits(3).says("infrastructure failed").says("ended in NODE_FAIL");
+    launcher.finish().exits(3).reports("infrastructure failed").reports("ended in NODE_FAIL");
     assert_eq!((fleet.record()["attempts"].as_array().unwrap().len(), queue()), (2, String::new()));
 }
 
@@ -104,7 +104,7 @@ fn sigterm_empties_the_queue_and_so_does_cleanup_after_sigkill() {
         start().signal(Signal::KILL);
         assert_ne!(queue(), "");
         let neighbour = tool("sbatch --parsable --job-name=x9-lab_03 --output=/dev/null --hold --wrap=true");
-        fleet.launch(&["cleanup"]).exits(0).says("cleaned up after 1 run");
+        fleet.launch(&["cleanup"]).exits(0).reports("cleaned up after 1 run");
         assert_eq!(queue(), neighbour);
     }
 }
@@ -129,7 +129,7 @@ fn a_copied_workspace_returns_what_the_job_made_even_if_it_fails() {
     let settings = format!("{SLURM}\nworkspace: {{transfer: copy, scratch: '{{home}}/scratch'}}");
     let fleet = lab::fleet(&settings, &format!("{WRITE_RESULT}; {script}")).with("FAIL", "9");
     fleet.sandbox.write("repo/.git/config", "private").write("repo/input.json", "{}");
-    fleet.launch(&["run", "--results", "out"]).exits(1).says("exited with 9");
+    fleet.launch(&["run", "--results", "out"]).exits(1).reports("exited with 9");
     assert!(fleet.read("out/where").contains("/scratch/infx-") && fleet.has("out/results/deep/a b.csv"));
     assert!(fleet.read("out/listing").contains("input.json") && !fleet.read("out/listing").contains(".git"));
     assert!(!fleet.has("out/input.json"));
@@ -144,7 +144,7 @@ fn doctor_compares_the_profile_and_its_rules_with_the_cluster() {
     lab::fleet(&format!("{SLURM}\nhardware: {{gpus_per_node: 8}}\ncontainer: {{kind: pyxis}}"), "")
         .launch(&["doctor"])
         .exits(0)
-        .says("x9-lab: no");
+        .reports("x9-lab: no");
     let settings = "scheduler: {kind: slurm, partition: gpu, gres: 'gpu:h100:{GPU_COUNT}', time: 11h}
 hardware: {gpus_per_node: 16}
 exclude: [{nodes: 'n[1-3],retired-7', reason: slow}, {nodes: n4, reason: hot, until: 2020-01-01}]

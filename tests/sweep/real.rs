@@ -30,7 +30,7 @@ fn slurm_sweep_killed_midway_gets_each_point_exactly_once() {
     let finished: Vec<u32> = concs.iter().copied().filter(has_passed).collect();
     assert!((4..concs.len()).contains(&finished.len()), "{finished:?}");
 
-    desk.sweep(&flags).exits(0).says("jobs: 14 passed");
+    desk.sweep(&flags).exits(0).prints("jobs: 14 passed");
     let started = desk.take_started();
     assert!(finished.iter().all(|conc| started.iter().filter(|other| *other == conc).count() == 1), "{started:?}");
     assert_eq!(desk.counted("out", "conc"), json!(concs));
@@ -80,7 +80,7 @@ fn slurm_rerun_moves_off_a_slow_node() {
     desk.behave(r#"[ -e "$NOTES/slow" ] || echo "$SLURMD_NODENAME" > "$NOTES/slow"; [ "$SLURMD_NODENAME" != "$(cat "$NOTES/slow")" ] || tput=400"#);
     desk.sweep(&format!("--out new --baseline old --fail-on-regression {SLURM}"))
         .exits(0)
-        .says("jobs: 1 passed on a rerun");
+        .prints("jobs: 1 passed on a rerun");
     let history = desk.history("new/history.jsonl");
     let slow = history.iter().find(|row| row["value"] == 400.0).unwrap();
     assert_eq!((history.len(), &slow["machines"]), (2, &json!([desk.sandbox.read("notes/slow").trim()])));
@@ -103,7 +103,7 @@ fn llama_sweep_measures_a_real_server() {
     sweep
         .env("GGUF", std::env::var("INFX_LLAMA_MODEL").unwrap())
         .env("TOKENIZER", std::env::var("INFX_LLAMA_TOKENIZER").unwrap());
-    Ran::of(&mut sweep).exits(0).says("jobs: 2 passed");
+    Ran::of(&mut sweep).exits(0).prints("jobs: 2 passed");
     let results: serde_json::Value = serde_json::from_str(&demo.read("out/agg_results.json")).unwrap();
     for (result, conc) in results.as_array().unwrap().iter().zip([4, 8]) {
         assert_eq!((&result["conc"], &result["infx"]["simulated"]), (&json!(conc), &json!(false)));
