@@ -25,6 +25,9 @@
 //! assert_eq!(comparison.headline(), "1 point compared: 1 improved.");
 //! assert_eq!(comparison.remarks(), ["Throughput per GPU: +74.5%."]);
 //! assert!(comparison.passed());
+//!
+//! let cut_short = Results::from_iter([Measurement::new(curve.at(4), 392.2).with_requests(8, 80)]);
+//! assert!(!Comparison::new(&old, &cut_short, Noise::default()).passed());
 //! ```
 
 mod agentic;
