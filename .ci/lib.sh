@@ -50,13 +50,14 @@ need_shared() {
   [ -d ../shared ] || { echo "this step needs the reference material in ../shared" >&2 && exit 1; }
 }
 
-# Runs the ignored tests of one test target, and fails if there are none.
+# Runs the ignored tests of one test target, or with `lib` the crates' own, and fails if there are none.
 # Arguments after the target's name filter its tests.
 ignored_tests() {
-  local target=$1 log
+  local target=(--test "$1") log
+  [ "$1" != lib ] || target=(--lib)
   shift
   log=$(mktemp)
-  cargo test --locked --test "$target" -- --ignored "$@" 2>&1 | tee "$log"
+  cargo test --locked "${target[@]}" -- --ignored "$@" 2>&1 | tee "$log"
   grep -Eq '^test result: ok\. [1-9]' "$log"
   rm "$log"
 }

@@ -8,6 +8,6 @@ source .ci/llama/lib.sh
 need_shared
 cargo build --locked --bin infx-bench
 ../shared/samples/agentic/check-replay "${CARGO_TARGET_DIR:-target}/debug/infx-bench replay"
-cargo test --locked --lib -- --ignored recorded_traces 2>&1 | tee /dev/stderr | grep -E '^test result: ok\. 1 passed'
+ignored_tests lib recorded_traces
 HF_HUB_CACHE="$CI_CACHE/huggingface" ignored_tests bench replay::real::the_text
 with_llama ignored_tests bench replay::real::llama

@@ -25,9 +25,9 @@ fn https_works_with_a_trusted_certificate_and_only_then() {
     assert_eq!((&result["total_output_tokens"], &result["infx"]["connections"]["opened"]), (&80_000.into(), &2.into()));
     assert_eq!(result["infx"]["server"]["engine"], "vllm");
     trusting(&ours, "--connection-per-request --backend openai-chat").exits(0);
-    trusting(&other, "").exits(1).says("invalid peer certificate").says("SSL_CERT_FILE");
+    trusting(&other, "").exits(1).reports("invalid peer certificate").reports("SSL_CERT_FILE");
 
     let plain = Sim::start("");
     let mistaken = Run::against(&plain.url.replace("http:", "https:"), "").env("SSL_CERT_FILE", format!("{ours}.pem"));
-    mistaken.finish().exits(1).says("does the server speak plain http?");
+    mistaken.finish().exits(1).reports("does the server speak plain http?");
 }

@@ -85,5 +85,8 @@ fn chat_counts_the_servers_tokens() {
 #[test]
 #[ignore = "needs a llama.cpp server"]
 fn a_prompt_beyond_the_context_keeps_the_servers_message() {
-    run("--random-input-len 4000").exits(1).says("4 request(s) failed: HTTP 400").says("exceeds the available context");
+    run("--random-input-len 4000")
+        .exits(1)
+        .reports("4 request(s) failed: HTTP 400")
+        .reports("exceeds the available context");
 }

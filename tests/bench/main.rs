@@ -121,8 +121,8 @@ impl Finished {
     }
 
     #[track_caller]
-    fn says(self, text: &str) -> Self {
-        Self { ran: self.ran.says(text), ..self }
+    fn prints(self, text: &str) -> Self {
+        Self { ran: self.ran.prints(text), ..self }
     }
 
     #[track_caller]

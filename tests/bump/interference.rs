@@ -65,8 +65,10 @@ fn a_signal_leaves_the_whole_edit_or_none_of_it_and_no_litter() {
         let moments = [("flock", 1), ("fsync", 1), ("/^rename", 1), ("/^rename", touched(&undisturbed).len())];
         for ((call, nth), signal) in moments.into_iter().flat_map(|moment| [1, 2, 15].map(|signal| (moment, signal))) {
             let sandbox = repository();
-            let mut strace = sandbox.command("strace");
-            strace.args(["-o", "/dev/null", "-e", &format!("inject={call}:signal={signal}:when={nth}")]);
+            // A shell's background job, or nohup, would pass on a signal as ignored.
+            let mut strace = sandbox.command("env");
+            strace.args(["--default-signal", "strace", "-o", "/dev/null"]);
+            strace.args(["-e", &format!("inject={call}:signal={signal}:when={nth}")]);
             assert_eq!(strace.args(line.split(' ')).output().unwrap().status.signal(), Some(signal), "at {call}");
 
             let state = |sandbox: &Sandbox| (touched(sandbox), sandbox.git(&["diff"]));
