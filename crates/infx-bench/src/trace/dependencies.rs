@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::TOLERANCE;
-use super::session::{Spawn, Stream, TurnId};
+use super::session::{Spawn, Stream, Turn, TurnId};
 
 /// A subagent, or a side chain of the root.
 pub(super) struct Child {
@@ -16,10 +16,9 @@ pub(super) struct Child {
     pub(super) end: f64,
 }
 
-/// The last of the root's turns that is listed before `position`.
+/// Of the root's turns that are listed before `position`, the last to be sent.
 pub(super) fn turn_listed_before(root: &Stream, position: usize) -> Option<usize> {
-    let earlier = (0..root.turns.len()).filter(|&turn| root.turns[turn].outer_index < position);
-    earlier.max_by_key(|&turn| root.turns[turn].outer_index)
+    root.turns.iter().rposition(|turn| turn.outer_index < position)
 }
 
 /// Gives each child's streams their spawn, and makes the root wait for them where they join it.
@@ -29,8 +28,9 @@ pub(super) fn link_children(streams: &mut [Stream], children: &[Child]) {
     for child in children {
         let root = &streams[0];
         let spawn = turn_listed_before(root, child.position).unwrap_or(0);
-        let join =
-            root.turns.iter().position(|turn| turn.outer_index > child.position && turn.start + TOLERANCE >= child.end);
+        let could_join = |turn: &Turn| turn.outer_index > child.position && turn.start + TOLERANCE >= child.end;
+        let joins = root.turns.iter().enumerate().filter(|(_, turn)| could_join(turn));
+        let join = joins.min_by_key(|(_, turn)| turn.outer_index).map(|(turn, _)| turn);
         branches.entry((child.is_subagent, spawn, join)).or_default().push(child);
     }
     for ((_, turn, join), members) in branches {
@@ -64,6 +64,9 @@ pub(super) fn link_scope(streams: &mut [Stream], scope: &[usize]) {
         for &(other, other_start, other_end) in ended.iter().rev().filter(|other| other.1 + TOLERANCE < start) {
             if other_end + TOLERANCE < latest_start {
                 break;
+            }
+            if other.stream == id.stream && other.turn > id.turn {
+                continue;
             }
             let is_implied = other_end <= latest_start + TOLERANCE && other_start + TOLERANCE < latest_start;
             if seen.insert(other.stream) && !is_implied {

@@ -158,7 +158,10 @@ impl<'a> Builder<'a> {
         let opening = chains.main.iter().map(|&index| &calls[index].ids).find(|ids| !ids.is_empty());
 
         let mut main: Vec<_> = chains.preamble.iter().chain(&chains.main).map(|&index| listed[index]).collect();
-        main.sort_by(|left, right| left.call.start.total_cmp(&right.call.start));
+        // Otherwise a call with no ids stays ahead of a rewritten context's earlier calls, as AIPerf sends it.
+        if chains.preamble.is_some() || (first_stream == 0 && chains.side.is_empty()) {
+            main.sort_by(|left, right| left.call.start.total_cmp(&right.call.start));
+        }
         self.add_stream(name.to_owned(), &main, system_blocks)?;
         for (suffix, chain) in chains.side {
             let chain: Vec<_> = chain.into_iter().map(|index| listed[index]).collect();

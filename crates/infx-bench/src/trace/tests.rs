@@ -112,6 +112,16 @@ proptest! {
 }
 
 #[test]
+fn a_rewritten_context_is_appended_after_a_call_without_ids_unless_there_is_one_chain() {
+    let call = |t: u32, ids: &[u32]| json!({"type": "n", "t": t, "model": "m", "in": 12, "out": 1, "hash_ids": ids});
+    let order = |entries: &[Value]| {
+        Vec::from_iter(corpus_of(&entries.into()).sessions[0].streams[0].turns.iter().map(|turn| turn.outer_index))
+    };
+    let entries = [call(0, &[1, 2]), call(1, &[1, 3]), call(2, &[]), call(3, &[1, 3, 4]), call(4, &[9])];
+    assert_eq!((order(&entries), order(&entries[..4])), (vec![0, 2, 1, 3], vec![0, 1, 2, 3]));
+}
+
+#[test]
 #[ignore = "needs the reference material in ../shared"]
 fn recorded_traces_become_what_aiperf_makes_of_them() {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples/agentic");

@@ -41,7 +41,7 @@ impl Pace {
 }
 
 impl<'a> Play<'a> {
-    /// The turns that were recorded before `origin` count as ended.
+    /// Each stream goes on from its first turn that was not recorded before `origin`.
     pub(super) fn new(session: &'a Session, index: usize, number: u64, origin: f64, now: Duration) -> Self {
         let (root, is_past) = (&session.streams[0], |turn: &Turn| turn.start < origin);
         let (mut ended, mut timers) = (Vec::new(), Vec::new());
@@ -105,7 +105,8 @@ impl<'a> Play<'a> {
     /// How long after the origin the soonest next turn was recorded, leaving out one that waits for a join.
     pub(super) fn least_offset(&self) -> Option<f64> {
         let turns = self.timers.iter().map(|timer| self.session.turn(timer.turn));
-        turns.filter(|turn| self.have_ended(&turn.joins)).map(|turn| turn.start - self.origin).reduce(f64::min)
+        let offset = |turn: &Turn| (turn.start - self.origin).max(0.0);
+        turns.filter(|turn| self.have_ended(&turn.joins)).map(offset).reduce(f64::min)
     }
 
     /// Moves to a new clock, which starts `skipped` seconds after the origin.

@@ -109,7 +109,8 @@ proptest! {
             turns.sort_by_key(|id| (id.stream, id.turn));
             turns
         };
-        let remaining = turn_ids(session).into_iter().filter(|&id| session.turn(id).start >= origin);
+        let is_reached = |id: &TurnId| session.streams[id.stream].turns[..=id.turn].iter().any(|turn| turn.start >= origin);
+        let remaining = turn_ids(session).into_iter().filter(is_reached);
         prop_assert_eq!(sorted(played(0).map(|ticket| ticket.turn).collect()), remaining.collect::<Vec<_>>());
         prop_assert_eq!(sorted(played(1).map(|ticket| ticket.turn).collect()), turn_ids(session));
         prop_assert_eq!(sent.iter().map(|sent| sent.1.number).collect::<HashSet<_>>().len(), sent.len());
