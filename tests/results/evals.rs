@@ -66,6 +66,16 @@ fn what_is_damaged_or_impossible_is_named_and_the_rest_kept() {
 }
 
 #[test]
+fn an_eval_that_gives_no_row_is_warned_of() {
+    let sandbox = Sandbox::empty();
+    add_job(&sandbox, "a", json!({"eval_concs": [4, 8, 16]}));
+    sandbox.write("jobs/a/results_conc4.json", eval("strict-match", 0.7, 100));
+    sandbox.write("jobs/a/results_conc8.json", r#"{"lm_eval_version": "0.4", "results": {}}"#);
+    sandbox.run(COMMAND).exits(0).reports("no eval score for concurrency 8").reports("for concurrency 16");
+    assert_eq!(column(&sandbox, "conc"), json!([4]));
+}
+
+#[test]
 fn a_slice_of_a_task_is_kept_with_a_warning() {
     let sandbox = Sandbox::empty();
     sandbox.write("jobs/meta_env.json", "{}").write("jobs/results.json", eval("strict-match", 1.0, 5));

@@ -17,7 +17,7 @@ mod deployment;
 mod scores;
 mod summary;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use infx_source::{Diagnostic, Findings};
@@ -27,7 +27,7 @@ use self::deployment::{Deployment, Metadata};
 use self::scores::{LmEval, Scores};
 pub use self::summary::Order;
 use crate::Error;
-use crate::evidence::DOUBTFUL;
+use crate::evidence::{DOUBTFUL, Reason};
 use crate::input::{self, DAMAGED, json};
 use crate::results::lm_eval::{EVAL_METADATA, conc_suffix, is_named_like_an_eval};
 
@@ -106,12 +106,14 @@ impl Evals {
                 Err(error) => self.findings.extend(error.into_findings(&path)),
             }
         }
-        if attempts.is_empty() {
-            let message = "this job left no eval";
-            self.findings.push(Diagnostic::warning("missing-eval", input::file_start(folder), message));
-        }
-        for (conc, attempts) in attempts {
-            let Some((path, eval)) = newest(attempts) else { continue };
+        let owed = batch.filter(|batch| !batch.is_empty());
+        for conc in owed.map_or(BTreeSet::from([None]), |batch| batch.into_iter().map(Some).collect()) {
+            let eval = attempts.remove(&conc).and_then(newest).filter(|(_, eval)| eval.tasks().next().is_some());
+            let Some((path, eval)) = eval else {
+                let message = format!("this job {}", Reason::MissingEval(conc));
+                self.findings.push(Diagnostic::warning("missing-eval", input::file_start(folder), message));
+                continue;
+            };
             for (scores, model) in eval.tasks() {
                 let source = path.to_string_lossy().into_owned();
                 self.add(Row { deployment: metadata.deployment(conc, model), scores, source });
