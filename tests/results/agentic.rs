@@ -110,6 +110,7 @@ fn broken_evidence_fails_the_job_and_keeps_its_figures() {
         (SUMMARY, "{".to_owned(), "cut short"),
         (SUMMARY, summary(json!({"request_count": null})), "no `request_count.avg`"),
         (SUMMARY, summary(json!({"was_cancelled": true})), "stopped before its end"),
+        (SUMMARY, summary(json!({"request_count": {"avg": 5}, "infx": {}})), "counts 5 successes"),
         (SUMMARY, summary(json!({"infx": {"interrupted": true}})), "this run"),
     ];
     for (file, content, fault) in breaks {
@@ -126,6 +127,23 @@ fn what_no_figure_shows_is_a_warning() {
     job.write(SUMMARY, summary(json!({"context_overflow_count": {"avg": 3}, "request_count": {"avg": 6}})));
     let ran = process(&job, &[]).exits(0).reports("too short for 3 requests").reports("counts 6 successes");
     assert_eq!(ran.json()["infx"]["overflows"], 3);
+}
+
+#[test]
+fn a_replay_that_was_not_the_traces_load_cannot_pass_a_comparison() {
+    let warned = |code: &str| json!({"infx": {"warnings": [{"code": code}]}});
+    for (changes, doubt) in [
+        (json!({"context_overflow_count": {"avg": 1}}), Some("refused 1 of its prompts")),
+        (warned("hung-requests"), Some("requests that hung")),
+        (warned("prompts-not-as-traced"), Some("prompts of other lengths")),
+        (json!({"context_overflow_count": {"avg": 1}, "request_count": {"avg": 99}}), None),
+    ] {
+        let job = replay();
+        job.write("old.json", process(&job, &[]).exits(0).stdout);
+        process(job.write(SUMMARY, summary(changes)), &[]).exits(0);
+        let compared = job.run("infx-results compare old.json run.json --fail-on-regression");
+        compared.exits(doubt.is_some().into()).prints(doubt.unwrap_or("Passed"));
+    }
 }
 
 #[test]
@@ -160,8 +178,10 @@ fn expected_lengths_come_from_the_corpus_that_was_replayed() {
         .write("hub/datasets--acme--traces/snapshots/b/traces.jsonl", trace(999).to_string())
         .write("hub/datasets--acme--traces/refs/main", "a")
         .write(SUMMARY, summary(json!({"metadata": {"dataset": {"hf_dataset_name": "acme/traces"}}})));
-    let result = process(&job, &[("HF_HUB_CACHE", "hub")]).exits(0).json();
-    assert_eq!(result["request_metrics"]["tokens"]["output_expected"]["mean"], 20);
+    for variable in [("HF_HUB_CACHE", "hub"), ("HUGGINGFACE_HUB_CACHE", "hub"), ("HF_HOME", ".")] {
+        let result = process(&job, &[variable]).exits(0).json();
+        assert_eq!(result["request_metrics"]["tokens"]["output_expected"]["mean"], 20, "{variable:?}");
+    }
 }
 
 #[test]

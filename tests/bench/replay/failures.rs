@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{answer, refusing, replay, replay_until};
 use crate::scripted::{Scripted, refusing_port, response};
-use crate::{number, signal, wait_until};
+use crate::{number, patiently, signal, wait_until};
 
 const BUSY: (&str, &str) = ("503 Service Unavailable", "busy");
 const TOO_LONG: (&str, &str) = ("400 Bad Request", "This model's Maximum Context length is 100 tokens.");
@@ -43,8 +43,10 @@ fn an_overflow_ends_its_stream_has_no_row_and_is_warned_of() {
     assert!(run.rows().iter().all(|row| row["metadata"]["conversation_id"] == "a") && run.doubts("context-overflow"));
     assert!(number(&run.summary()["infx"]["overflows"]) >= 1.0 && run.summary().get("error_request_count").is_none());
 
-    let server = refusing(|_| Some(TOO_LONG));
+    let server = refusing(|body| is_measured(body).then_some(TOO_LONG));
     replay(&server.url, LONG_RUN).finish().exits(1).reports("FAIL: no measured request succeeded");
+    let server = refusing(|_| Some(TOO_LONG));
+    replay(&server.url, LONG_RUN).finish().exits(1).reports("FAIL: the warm-up failed at a: its prompt is too long");
 }
 
 #[test]
@@ -64,6 +66,16 @@ fn a_server_that_stops_answering_does_not_pass() {
     let server = Scripted::posts(|number, stream| if number == 0 { answer(stream) } else { Ok(()) });
     let run = replay(&server.url, "--benchmark-duration 0.5 --benchmark-grace-period 0.1").finish();
     run.exits(1).reports("FAIL: no measured request succeeded");
+}
+
+#[test]
+fn a_request_that_hangs_is_doubted() {
+    let hang_at_the_fourth = |stretch| {
+        let server = Scripted::posts(|number, stream| if number < 3 { answer(stream) } else { Ok(()) });
+        replay(&server.url, &format!("--benchmark-duration {stretch} --benchmark-grace-period 0.1")).finish()
+    };
+    let run = patiently(hang_at_the_fourth, |run| run.doubts("hung-requests"));
+    run.exits(0).reports("1 request(s) had been silent for up to");
 }
 
 #[test]
@@ -95,7 +107,7 @@ fn a_server_that_counts_other_prompts_is_doubted_and_the_key_is_never_kept() {
     let run = replay_until(3, |duration| {
         replay(&server.url, &format!("{flags} {duration}")).env("OPENAI_API_KEY", "sk-0123456789")
     });
-    assert!(run.doubts("prompt-mismatch"));
+    assert!(run.doubts("prompts-not-as-traced"));
     assert!(!format!("{:?} {} {}", run.rows(), run.summary(), run.ran.stderr).contains("sk-0123456789"));
 }
 

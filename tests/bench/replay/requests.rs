@@ -117,7 +117,7 @@ fn the_simulators_cache_comes_close_to_the_ideal_unless_it_is_too_small() {
             run
         });
         let run = run.exits(0).reports("the server is simulated");
-        assert!(!run.doubts("prompt-mismatch"));
+        assert!(!run.doubts("prompts-not-as-traced"));
         let metrics: Value = serde_json::from_str(&run.folder.read("out/server_metrics_export.json")).unwrap();
         let total = |name: &str| number(&metrics["metrics"][name]["series"][0]["stats"]["total"]);
         let ideal = number(&run.summary()["theoretical_prefix_cache_hit"]["avg"]) / 100.0;

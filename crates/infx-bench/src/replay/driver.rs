@@ -55,7 +55,8 @@ impl<'a> Driver<'a> {
             let reason = match outcome {
                 Outcome::Failed(error) => error.failure.to_string(),
                 Outcome::Unfinished => "it did not end within the grace period".to_owned(),
-                Outcome::Succeeded(_) | Outcome::Overflowed => return None,
+                Outcome::Overflowed => "its prompt is too long for the server's context".to_owned(),
+                Outcome::Succeeded(_) => return None,
             };
             let stream = self.composer.corpus.sessions[ticket.session].id().escape_debug().to_string();
             return (ticket.turn.stream == 0).then_some(Stop::SessionFailedToWarmUp { stream, reason });

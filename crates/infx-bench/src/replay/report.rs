@@ -210,7 +210,8 @@ impl Run<'_> {
         });
         let warm_ups_failed = failed_warm_ups.first().filter(|_| details.stopped.is_none());
         found.extend(Warning::all([
-            ("prompt-mismatch", self.prompt_mismatch()),
+            ("prompts-not-as-traced", self.prompt_mismatch()),
+            ("hung-requests", self.hung_requests()),
             ("context-overflow", overflows),
             (
                 "warm-ups-failed",
@@ -221,6 +222,22 @@ impl Run<'_> {
             ("client-bound", details.client.warning()),
         ]));
         found
+    }
+
+    /// A request that never ends is in no figure, and holds its lane for the rest of the run. One that was merely
+    /// slow has not been silent for much longer than others took in all.
+    fn hung_requests(&self) -> Option<String> {
+        let slowest = self.successes().map(|(reply, _)| reply.response_end).max()?;
+        let patience = (2 * slowest).max(self.settings.duration.mul_f64(FINAL_SHARE));
+        let unfinished = self.measured.rows.iter().filter(|row| matches!(row.outcome, Outcome::Unfinished));
+        let silences = unfinished.map(|row| row.ended.saturating_sub(row.last_token.unwrap_or(row.sent)));
+        let hung: Vec<_> = silences.filter(|&silence| silence > patience).collect();
+        let longest = hung.iter().max()?;
+        Some(format!(
+            "{} request(s) had been silent for up to {longest:.1?} when the run ended: \
+             the server or one of its workers hangs, and no figure counts them",
+            hung.len()
+        ))
     }
 
     fn prompt_mismatch(&self) -> Option<String> {

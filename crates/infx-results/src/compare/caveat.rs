@@ -87,7 +87,9 @@ impl CaveatKind {
             Reason::UnlabelledSpeculation { .. } => Self::UnlabelledSpeculation,
             Reason::ClientBound => Self::ClientBound,
             Reason::Simulated => Self::Simulated,
-            Reason::OtherInputLength { .. } | Reason::OtherOutputLength { .. } => Self::OtherLengths,
+            Reason::OtherInputLength { .. } | Reason::OtherOutputLength { .. } | Reason::PromptsNotAsTraced => {
+                Self::OtherLengths
+            }
             Reason::TooFewRequests { .. } => Self::TooFewRequests,
             Reason::WarmPrefixCache => Self::WarmPrefixCache,
             Reason::BundledFirstEvent => Self::BundledFirstEvent,

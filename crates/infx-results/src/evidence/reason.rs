@@ -122,6 +122,12 @@ pub enum Reason {
     WarmPrefixCache,
     /// The first event of a reply held so many tokens that TPOT is too low.
     BundledFirstEvent,
+    /// This many requests of a replay, over 1%, did not fit in the server's context.
+    Overflowed(u64),
+    /// Requests of a replay were never answered, and held their lanes until it ended.
+    HungRequests,
+    /// The server's count of a replay's prompts is far from the traces'.
+    PromptsNotAsTraced,
     /// An eval scored only a part of its task.
     #[non_exhaustive]
     EvalSlice {
@@ -207,6 +213,13 @@ impl Display for Reason {
             }
             Self::WarmPrefixCache => f.write_str("found its random prompts in a warm prefix cache"),
             Self::BundledFirstEvent => f.write_str("got many tokens in each first event, so its TPOT is too low"),
+            Self::Overflowed(count) => {
+                write!(f, "had a lighter load than its traces: the server refused {count} of its prompts as too long")
+            }
+            Self::HungRequests => f.write_str("had requests that hung, which no figure counts"),
+            Self::PromptsNotAsTraced => {
+                f.write_str("had prompts of other lengths than its traces, by the server's count")
+            }
             Self::EvalSlice { scored, total: Some(total) } => write!(f, "scored only {scored} of {total} samples"),
             Self::EvalSlice { scored, total: None } => write!(f, "was limited to {scored} samples"),
             Self::ImpossiblePower(watts) => write!(f, "reports an impossible power of {} W for a GPU", number(*watts)),

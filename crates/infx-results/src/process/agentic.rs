@@ -97,7 +97,13 @@ impl Job {
         };
         let max_failure_rate = read.parsed("AIPERF_FAILED_REQUEST_THRESHOLD").unwrap_or(AGENTIC_FAILURE_RATE);
         read.require((0.0..=1.0).contains(&max_failure_rate), "AIPERF_FAILED_REQUEST_THRESHOLD must be from 0 to 1");
-        let caches = [("HF_HUB_CACHE", ""), ("HF_HOME", "hub"), ("HOME", ".cache/huggingface/hub")];
+        let caches = [
+            ("HF_HUB_CACHE", ""),
+            ("HUGGINGFACE_HUB_CACHE", ""),
+            ("HF_HOME", "hub"),
+            ("XDG_CACHE_HOME", "huggingface/hub"),
+            ("HOME", ".cache/huggingface/hub"),
+        ];
         let job = Self {
             labels: Labels::read(&mut read, Absent::HasADefault),
             layout,
@@ -245,7 +251,9 @@ fn check_evidence(artifacts: &Artifacts) -> Findings {
     match summary.failed_of_ended().map(|(failed, ended)| (ended.saturating_sub(failed), artifacts.rows.successes())) {
         None => say(Severity::Error, DAMAGED, "this has no `request_count.avg`: did any request succeed?"),
         Some((counted, rows)) if counted != rows => {
-            say(Severity::Warning, DOUBTFUL, &format!("this counts {counted} successes, and {ROWS} has {rows}"));
+            // InferenceX accepts this of AIPerf. Our own replay writes a row for every request that it counts.
+            let severity = if summary.infx.0.is_some() { Severity::Error } else { Severity::Warning };
+            say(severity, DOUBTFUL, &format!("this counts {counted} successes, and {ROWS} has {rows}"));
         }
         Some(_) => {}
     }

@@ -9,6 +9,8 @@ use crate::server_log::LogFacts;
 
 /// The newest version of the `infx` object that this release reads.
 pub(crate) const EXTRAS_VERSION: u32 = 1;
+/// AIPerf calls a replay with a greater share of overflows no valid submission.
+const MOST_OVERFLOWS: f64 = 0.01;
 
 keys! {
     /// How the run went.
@@ -35,9 +37,11 @@ impl Account {
         let has_failed = outcome.status.0.as_ref().is_some_and(|status| !status.eq_ignore_ascii_case("passed"));
         let server = extras.server.as_ref();
         let reports_speculation = server.is_some_and(|server| ["vllm", "sglang"].contains(&server.engine.as_str()));
+        let counts = self.counts(outcome, &extras.counts);
+        let overflowed = counts.requested.and_then(|others| extras.overflowed(others));
         Ok(Evidence {
-            reported: extras.reasons().chain(has_failed.then_some(Reason::ReportedFailure)).collect(),
-            counts: self.counts(outcome, &extras.counts),
+            reported: extras.reasons().chain(overflowed).chain(has_failed.then_some(Reason::ReportedFailure)).collect(),
+            counts,
             max_failure_rate: outcome.max_failure_rate.0,
             acceptance_length: server.and_then(|server| server.acceptance_length),
             no_sign_of_speculation: reports_speculation
@@ -124,6 +128,7 @@ struct Extras {
     simulated: bool,
     interrupted: bool,
     stopped: Option<String>,
+    overflows: u64,
     client: Client,
     server: Option<Server>,
     tokens: Tokens,
@@ -142,6 +147,12 @@ impl Extras {
         ];
         flags.into_iter().flatten().chain(self.warnings.iter().filter_map(Warning::reason))
     }
+
+    /// `others` is how many requests succeeded or failed.
+    fn overflowed(&self, others: u64) -> Option<Reason> {
+        let share = self.overflows as f64 / self.overflows.saturating_add(others) as f64;
+        (share > MOST_OVERFLOWS).then_some(Reason::Overflowed(self.overflows))
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -159,6 +170,8 @@ impl Warning {
             "buffered" => Reason::Buffered,
             "warm-prefix-cache" => Reason::WarmPrefixCache,
             "bundled-first-event" => Reason::BundledFirstEvent,
+            "hung-requests" => Reason::HungRequests,
+            "prompts-not-as-traced" => Reason::PromptsNotAsTraced,
             _ => return None,
         })
     }
