@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::http::Response;
 use crate::lab::{Lab, SCRIPT};
 use crate::support::Ran;
 
@@ -110,6 +111,18 @@ fn a_pinned_run_is_held_to_every_rule() {
     }
     lab.github().comment("mia", "/reuse-sweep-run 99999999999999999999999");
     merge_and_push(&lab).exits(1).reports("pins run 99999999999999999999999, which was not found");
+}
+
+#[test]
+fn a_push_is_refused_for_its_labels_first_and_then_for_not_being_merged() {
+    let lab = swept();
+    for (label, cause) in [("evals-only", "has the label `evals-only`"), ("full-sweep-enabled", "is not merged")] {
+        lab.github().set_labels(&[label]);
+        let unmerged = Response::json(200, &lab.github().pull());
+        lab.github().scripted = vec![("/pulls/41", unmerged)];
+        merge_and_push(&lab).exits(1).reports(cause);
+        lab.github().merged = None;
+    }
 }
 
 #[test]

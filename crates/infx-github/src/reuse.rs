@@ -123,6 +123,10 @@ fn merged(
     pin: Option<&str>,
 ) -> Result<Result<Decision, Refusal>, Error> {
     let pull: Pull = client.get(&format!("pulls/{number}"))?;
+    let rules = Rules { policy, purpose: Purpose::Reuse { base: &pull.base.name }, pull: &pull, pin };
+    if let Err(refusal) = rules.judge_present_labels() {
+        return Ok(Err(refusal));
+    }
     if pull.merged_at.is_none() {
         return Ok(Err(Cause::NotMerged(number).into()));
     }
@@ -131,7 +135,7 @@ fn merged(
     let Some(before) = client.get::<Commit>(&path)?.parents.into_iter().next() else {
         return Err(Error::Reply { request: format!("GET {path}"), reason: "the merge has no parent".into() });
     };
-    let found = Rules { policy, purpose: Purpose::Reuse { base: &before.sha }, pull: &pull, pin }.search(client)?;
+    let found = Rules { purpose: Purpose::Reuse { base: &before.sha }, ..rules }.search(client)?;
     Ok(found.map(|Sweep { run, .. }| {
         let decision = Decision::sweep(Some(number), granted(number, &run));
         Decision { source: Some(run), ..decision }

@@ -86,7 +86,7 @@ impl Rules<'_> {
         Ok(runs)
     }
 
-    fn judge_present_labels(&self) -> Result<(), Refusal> {
+    pub(crate) fn judge_present_labels(&self) -> Result<(), Refusal> {
         self.wrong_labels(&self.pull.label_names()).map_or(Ok(()), |it| Err(Cause::Labels(self.pull.number, it).into()))
     }
 
