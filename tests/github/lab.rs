@@ -21,7 +21,11 @@ pub(crate) struct Lab {
 
 impl Lab {
     pub(crate) fn new() -> Self {
-        let (clone, outside) = (Sandbox::copy_of("tests/github/repo").with_git(), Sandbox::empty());
+        Self::bumping(Sandbox::copy_of("tests/github/repo"), KEY, "vllm/engine:v1.3.0")
+    }
+
+    pub(crate) fn bumping(files: Sandbox, key: &str, image: &str) -> Self {
+        let (clone, outside) = (files.with_git(), Sandbox::empty());
         outside.git(&["init", "-q", "--bare", "-b", "main", "origin"]);
         outside.git(&["-C", "origin", "symbolic-ref", "refs/pull/41/head", &format!("refs/heads/{BRANCH}")]);
         clone.git(&["remote", "add", "origin", outside.path("origin").to_str().unwrap()]);
@@ -36,7 +40,7 @@ impl Lab {
             Some(_) => Response::bytes(400, b"the token left the API's origin".into()),
             None => Response::bytes(200, for_storage.lock().unwrap().zip(request.path[1..].parse().unwrap())),
         });
-        lab.clone.run(&format!("infx-config bump {KEY} --to vllm/engine:v1.3.0")).exits(0);
+        lab.clone.run(&format!("infx-config bump {key} --to {image}")).exits(0);
         lab.push();
         lab.github().set_labels(&["full-sweep-enabled"]);
         lab

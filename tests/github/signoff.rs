@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::http::Response;
 use crate::lab::{KEY, Lab, RECIPE, SCRIPT};
 use crate::mock::Artifact;
-use crate::support::Ran;
+use crate::support::{Ran, Sandbox};
 
 const MASTER: &str = "configs/lab-master.yaml";
 
@@ -15,7 +15,7 @@ fn sweep(lab: &Lab, edit: impl FnOnce(&mut Vec<Value>, &mut Vec<Value>)) {
     let result = |row: &Value| {
         json!({"hw": row["runner"], "infmax_model_prefix": row["model-prefix"], "model_prefix": row["model-prefix"],
             "framework": row["framework"], "precision": "fp8", "spec_decoding": row["spec-decoding"], "isl": 8192, "osl": 1024,
-            "tp": 8, "ep": 1, "dp_attention": "false", "conc": row["conc"]})
+            "tp": row["tp"], "ep": 1, "dp_attention": "false", "conc": row["conc"]})
     };
     let with = |row: &Value, more: Value| {
         Value::from_iter([result(row), more].iter().flat_map(|it| it.as_object().unwrap().clone()))
@@ -149,6 +149,7 @@ fn the_run_must_cover_the_plan_and_meet_main_s_thresholds() {
     rejected(with(|points, _| points[0]["image"] = json!("vllm/engine:v1.2.0")), "1 Sweep, 2 Evals")
         .prints("ran on image");
     rejected(with(|_, scores| scores[0]["em_strict"] = json!(0.89)), "2 Evals").prints("0.8900");
+    rejected(with(|points, scores| points.append(scores)), "2 Evals").prints("scores outside `eval_results_all`");
 
     lab.github().comment("mia", "/reuse-sweep-run 101");
     let rows: Value = serde_json::from_slice(&lab.github().artifacts[0].files["../agg.json"]).unwrap();
@@ -176,6 +177,7 @@ fn the_recipe_must_be_merged_or_published() {
     for (details, fault) in [
         ("See [it](https://docs.sglang.io/cookbook/otter).", None),
         ("<https://github.com/vllm-project/recipes/pull/7/files#diff>", None),
+        ("<!-- such as https://recipes.vllm.ai/otter -->", Some("must link")),
         ("https://github.com/vllm-project/recipes/pull/8", Some("`vllm-project/recipes#8` is not merged")),
         ("https://github.com/sgl-project/sglang/pull/9", Some("was not found")),
         (
@@ -216,6 +218,13 @@ fn a_vendor_s_image_needs_an_exception_that_the_pull_request_cannot_grant_itself
         "checks:",
         "checks:\n  levels: {vendor-image: ignore}",
     );
+    submit(&lab, "").exits(0).prints("Would the engine's own image do?");
+    lab.clone
+        .edit(MASTER, "runner: x900", "runner: h200")
+        .write(&SCRIPT.replace("x900", "h200"), lab.clone.read(SCRIPT));
+    lab.clone.edit("configs/runners.yaml", "labels:", "labels:\n  h200: [h200-a_0]");
+    lab.clone.write("fleets/h200-a.yaml", lab.clone.read("fleets/x900-heron.yaml").replace("x900-heron", "h200-a"));
+    lab.push().on_main(|main| _ = main.edit(".github/CODEOWNERS", "@fay", "@olga"));
     rejected(submit(&lab, &format!("{KEY}-mtp is new")), "6a Image").prints("`acme/engine`");
     submit(&lab, &format!("`{KEY}`: new hardware")).exits(0).prints("Does the stated exception hold?");
 }
@@ -244,6 +253,49 @@ fn a_patch_needs_a_linked_waiver_and_an_override_a_person() {
     lab.clone.write("docs/waiver/41.md", format!("{KEY} needs it."));
     rejected(submit(&lab, ""), "10 Patches").prints("must link `docs/waiver/41.md`");
     submit(&lab, "https://github.example/blob/x/docs/waiver/41.md").exits(0).prints("Does the waiver cover this?");
+}
+
+#[test]
+fn a_swept_key_s_older_patch_needs_its_waiver_and_a_new_patch_a_new_one() {
+    let lab = Lab::new();
+    let merging = |change: &dyn Fn(&Sandbox)| lab.on_main(change).clone.git(&["merge", "-q", "--no-edit", "main"]);
+    let older = "git apply fix.patch\nvllm serve -tp $TP --hf-overrides '{\"num_hidden_layers\": 2}'\nbash \"";
+    merging(&|main| _ = main.edit(&SCRIPT.replace("dsr1", "lynx"), "bash \"", "git apply other.patch\nbash \""));
+    submit(&lab, "").exits(0);
+    merging(&|main| _ = main.edit(SCRIPT, "bash \"", older).write("docs/waiver/7.md", format!("{KEY} needs it.")));
+    rejected(submit(&lab, "docs/waiver/8.md"), "10 Patches").prints("older patch").prints("Does this skip any");
+    submit(&lab, "docs/waiver/7.md").exits(0).prints("Does the waiver cover this?");
+    lab.clone.edit(SCRIPT, "git apply fix.patch", "pip install vllm==9");
+    rejected(submit(&lab, "docs/waiver/7.md"), "10 Patches").prints("must add `docs/waiver/41.md`");
+}
+
+#[test]
+fn a_project_in_a_folder_is_judged_by_the_checkout_s_owners_and_its_own_policy() {
+    let (files, flat) = (Sandbox::copy_of("fixtures/november"), Sandbox::copy_of("tests/github/repo"));
+    let (checklist, thresholds) = ("docs/PR_REVIEW_CHECKLIST.md", "inferencex-e2e/utils/evals/thresholds.yaml");
+    files.write(checklist, flat.read(checklist)).write(".github/CODEOWNERS", "* @fay\n/inferencex-e2e/configs/ @olga");
+    let lab = Lab::bumping(files, "otter-fp8-x900-vllm", "registry.example/engines/vllm:v1.3.0");
+    submit(&lab, "").exits(0).prints("covers 5 of 5").prints("the main branch has no `utils/evals/thresholds.yaml`");
+
+    lab.clone.edit("inferencex-e2e/perf-changelog.yaml", "XXX", "https://github.com/lab/bench/pull/41");
+    review(lab.push()).exits(0).prints("run 101 covers");
+    lab.on_main(|main| _ = main.write(thresholds, "default:\n\tgsm8k: 0.99"));
+    review(&lab).exits(1).reports("--> utils/evals/thresholds.yaml:2");
+    lab.on_main(|main| _ = main.write(thresholds, "gsm8k: 0.99"));
+    rejected(review(&lab), "2 Evals");
+    lab.github().comments.truncate(1);
+    sign(&lab, "fay", RECIPE);
+    rejected(review(&lab), "0 Owner, 2 Evals").prints("`inferencex-e2e/configs/heron-master.yaml` is owned by");
+}
+
+#[test]
+fn a_person_checks_the_thinking_mode_of_a_speculative_agentic_arm() {
+    let lab = Lab::new();
+    let master = lab.clone.read(MASTER).replace("runner: x900", "runner: cluster:x900-heron");
+    let arm = "{ tp: 8, spec-decoding: mtp, kv-offloading: none, conc-list: [2] }";
+    let head = master.split("    fixed-seq-len").next().unwrap();
+    lab.clone.write(MASTER, format!("{head}    agentic-coding:\n    - search-space:\n      - {arm}\n"));
+    review(lab.push()).prints("own thinking mode");
 }
 
 #[test]

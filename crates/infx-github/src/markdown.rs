@@ -14,6 +14,13 @@ pub(crate) fn prose_lines(text: &str) -> impl Iterator<Item = &str> {
     starts.filter(move |(start, _)| !fences.iter().any(|fence| fence.contains(start))).map(|(_, line)| line)
 }
 
+/// Some Markdown without its `<!-- comments -->`, which no reader sees.
+pub(crate) fn without_comments(text: &str) -> String {
+    let mut parts = text.split("<!--");
+    let first = parts.next();
+    first.into_iter().chain(parts.filter_map(|part| Some(part.split_once("-->")?.1))).collect()
+}
+
 /// A message for a page. What it has in backticks stays code, and nothing else in it is markup.
 pub(crate) fn message(text: &str) -> String {
     let text = escape::plain(text);

@@ -9,13 +9,13 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde::Deserialize;
 
 use super::page::Check;
-use crate::markdown::prose_lines;
+use crate::markdown::{prose_lines, without_comments};
 use crate::model::Comment;
 use crate::{Client, Error};
 
 pub(super) const TEMPLATE: &str = "docs/PR_REVIEW_CHECKLIST.md";
 const PHRASE: &str = "As a PR reviewer and CODEOWNER";
-const DETAIL_HEADING: &str = "additional detail section";
+const DETAIL_HEADING: &str = "additional detail";
 const RECIPE_REPOSITORIES: [&str; 2] = ["vllm-project/recipes", "sgl-project/sglang"];
 /// How many linked pull requests are looked up.
 const MAX_LINKS: usize = 20;
@@ -40,7 +40,8 @@ impl SignOff {
                 && !matches!(it.state.as_deref(), Some("PENDING" | "DISMISSED"))
                 && prose_lines(it.text()).any(|line| line.contains(PHRASE) && !line.trim_start().starts_with('>'))
         };
-        let mut found = Vec::from_iter(comments.into_iter().filter(is_signed).map(|comment| Self { comment }));
+        let shown = comments.into_iter().map(|it| Comment { body: Some(without_comments(it.text())), ..it });
+        let mut found = Vec::from_iter(shown.filter(is_signed).map(|comment| Self { comment }));
         found.sort_by_key(Self::time);
         let mut signers = BTreeSet::new();
         found.into_iter().rev().filter(|it| signers.insert(it.comment.login().to_owned())).collect()

@@ -1,12 +1,12 @@
 //! Checks 6 to 12, which sort the findings of `infx-check`. The rules themselves are there.
 
-use infx_config::ScenarioKind;
+use infx_config::{Label, ScenarioKind, SpecDecoding};
 use infx_source::suggest::counted;
 use infx_source::{Diagnostic, Files, Severity};
 
 use super::checklist::SignOff;
 use super::page::Check;
-use super::submission::Submission;
+use super::submission::{Submission, WAIVERS};
 
 /// What a finding means for its check.
 enum Effect {
@@ -35,6 +35,9 @@ const SORTED: [&str; 8] = [
     "vendor-image",
 ];
 
+/// The hardware on which vLLM and SGLang must run from their own images.
+const ESTABLISHED: [&str; 9] = ["h100", "h200", "b200", "b300", "gb200", "gb300", "mi300x", "mi325x", "mi355x"];
+
 impl Sorter<'_> {
     pub(super) fn checks(&self) -> [(&'static str, Check); 9] {
         let announced = |found: &Diagnostic| match found.severity {
@@ -42,7 +45,7 @@ impl Sorter<'_> {
             _ => Effect::Asks("Is this worth running still?"),
         };
         [
-            ("6a Image", self.check("vendor-image", |_| Effect::NeedsException)),
+            ("6a Image", self.check("vendor-image", |found| self.image(found))),
             ("6b Order", self.check("engine-first", |_| Effect::NeedsException)),
             ("7 Deprecated", self.check("retired", announced)),
             (
@@ -51,7 +54,7 @@ impl Sorter<'_> {
             ),
             ("9 Chat", self.check("chat-template", |_| Effect::Fails)),
             ("10 Patches", self.patches()),
-            ("11 Acceptance", self.check("golden-acceptance", |found| self.acceptance(found))),
+            ("11 Acceptance", self.check("golden-acceptance", |found| self.acceptance(found)).asking(self.mode())),
             ("12 Append-only", self.append_only()),
             ("Other rules", self.others()),
         ]
@@ -84,6 +87,23 @@ impl Sorter<'_> {
         }
     }
 
+    /// Dynamo and the like have images of their own, and so may new hardware.
+    fn image(&self, found: &Diagnostic) -> Effect {
+        let row = self.submission.rows().find(|row| row.key() == found.subject.as_deref());
+        let is_bound = row.map(|row| &row.deployment).is_none_or(|it| {
+            ["vllm", "sglang"].contains(&&*it.framework) && ESTABLISHED.contains(&Label::new(&it.runner).hardware())
+        });
+        if is_bound { Effect::NeedsException } else { Effect::Asks("Would the engine's own image do?") }
+    }
+
+    /// No config says which thinking mode runs, so the rule takes the value of either.
+    fn mode(&self) -> Option<&'static str> {
+        let mut swept = self.submission.rows().map(|row| &row.deployment);
+        let simulates =
+            swept.any(|it| it.scenario() == ScenarioKind::AgenticCoding && it.spec_decoding != SpecDecoding::None);
+        simulates.then_some("Is each pin the golden value of the run's own thinking mode and drafter?")
+    }
+
     /// Only a missing curve, which is a note, and a pin outside agentic runs can be excused.
     fn acceptance(&self, found: &Diagnostic) -> Effect {
         let scenarios = self.submission.scenarios();
@@ -93,11 +113,15 @@ impl Sorter<'_> {
     }
 
     fn patches(&self) -> Check {
-        let waiver = format!("docs/waiver/{}.md", self.pr_number);
-        let lack = match (self.submission.head.exists(&waiver), self.is_named(&waiver)) {
-            (false, _) => Some(format!("the pull request must add `{waiver}`")),
-            (true, false) => Some(format!("the detail section must link `{waiver}`")),
+        let Submission { main, head, adds_patch, .. } = self.submission;
+        let waiver = format!("{WAIVERS}/{}.md", self.pr_number);
+        let earlier = main.list(WAIVERS).unwrap_or_default();
+        let lack = match (head.exists(&waiver), self.is_named(&waiver)) {
             (true, true) => None,
+            _ if !adds_patch && earlier.iter().any(|path| self.is_named(path)) => None,
+            (true, false) => Some(format!("the detail section must link `{waiver}`")),
+            (false, _) if *adds_patch => Some(format!("the pull request must add `{waiver}`")),
+            (false, _) => Some(format!("the detail section must link this older patch's waiver, or a new `{waiver}`")),
         };
         let effect =
             |_: &Diagnostic| lack.as_ref().map_or(Effect::Asks("Does the waiver cover this?"), |_| Effect::Fails);

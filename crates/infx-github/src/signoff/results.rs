@@ -32,7 +32,8 @@ pub(super) fn judge(client: &Client, sweep: &Sweep, plan: &Plan, main: &dyn File
     }
 
     let rows = Source::new("plan", serde_json::to_string(plan).expect("a plan is plain data"));
-    let verified = verify(&rows, &Results::read(&all)?, Evals::Required).map_err(infx_source::Error::from)?;
+    let results = Results::read(&all)?;
+    let verified = verify(&rows, &results, Evals::Required).map_err(infx_source::Error::from)?;
     let (id, planned) = (sweep.run.id, counted(verified.planned, "planned point"));
     let coverage =
         Check::unless(errors(&verified.findings), format!("run {id} covers {} of {planned}", verified.covered));
@@ -40,25 +41,22 @@ pub(super) fn judge(client: &Client, sweep: &Sweep, plan: &Plan, main: &dyn File
         return Ok((coverage, Check::not_applicable("the plan has no eval")));
     }
 
-    let mut thresholds = Thresholds::default();
-    if let Some(text) = main.read(THRESHOLDS_FILE)? {
-        let copy = scratch.path().join("thresholds.yaml");
-        infx_source::write_atomically(&copy, text)?;
-        thresholds = Thresholds::read(&copy)?;
-    }
-    let judgement = Gate::new(thresholds).stored(&evals)?;
+    let thresholds = main.optional_source(THRESHOLDS_FILE)?.map(Thresholds::parse).transpose()?;
+    let standard = match thresholds {
+        Some(_) => format!("against `{THRESHOLDS_FILE}`"),
+        None => format!("against the usual minimum, as the main branch has no `{THRESHOLDS_FILE}`"),
+    };
+    let judgement = Gate::new(thresholds.unwrap_or_default()).stored(&evals)?;
     let mut faults = errors(&judgement.findings);
     faults.extend(judgement.checks.iter().filter(|it| it.status() == Status::Failed).map(ToString::to_string));
     // A collected score names no image. It is this image's if the rest of its run is.
     let elsewhere = verified.findings.iter().filter(|found| ["wrong-image", "missing-eval"].contains(&found.rule));
     faults.extend(elsewhere.map(|found| found.message.clone()));
-    if faults.is_empty() && judgement.checks.is_empty() {
-        faults.push(format!("no threshold applies to the scores of run {id}"));
+    if Results::read(&evals)?.evals().len() < results.evals().len() {
+        faults.push(format!("run {id} has scores outside `eval_results_all`, which no threshold has judged"));
     }
-    let scores = Check::unless(
-        faults,
-        format!("{} of run {id}, against `{THRESHOLDS_FILE}`:", counted(judgement.checks.len(), "score")),
-    );
+    let count = counted(judgement.checks.len(), "score");
+    let scores = Check::unless(faults, format!("{count} of run {id}, {standard}:"));
     let shown = judgement.checks.iter().map(ToString::to_string);
     Ok((coverage, if scores.has_failed() { scores } else { scores.adding(shown) }))
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use infx_changelog::{Change, Configs, Planner};
+use infx_check::Impact;
 use infx_config::project::{self, ProjectFiles};
 use infx_config::{LoadOptions, Repository, ScenarioKind, Settings};
 use infx_matrix::{Plan, Row};
@@ -12,11 +13,13 @@ use crate::Error;
 use crate::model::Pull;
 
 /// What the rules judge by. These are read from the main branch, so that a pull request cannot excuse itself.
-const POLICY_PATHS: [&str; 4] =
-    [infx_config::settings::FILE_NAME, "MODELS.md", "golden_al_distribution", "docs/waiver"];
+const POLICY_PATHS: [&str; 3] = [infx_config::settings::FILE_NAME, "MODELS.md", "golden_al_distribution"];
 
-/// The rules that hold for a key that is swept, even if its fault is older than the change.
-const RULES_OF_A_SWEEP: [&str; 2] = ["chat-template", "golden-acceptance"];
+/// The rules are shown no waiver for a patch, so that each patch reaches the reviewer, who must link its waiver.
+pub(super) const WAIVERS: &str = "docs/waiver";
+
+/// The rules that hold for whatever is swept, even if its fault is older than the change.
+const RULES_OF_A_SWEEP: [&str; 4] = ["chat-template", "engine-patch", "golden-acceptance", "model-override"];
 
 #[derive(Debug)]
 pub(super) struct Submission {
@@ -26,6 +29,8 @@ pub(super) struct Submission {
     /// `None` if errors in the configs or the changelog prevent one.
     pub plan: Option<Plan>,
     pub is_append_only: bool,
+    /// Whether it adds a patch, and does not only sweep an older one.
+    pub adds_patch: bool,
     pub findings: Vec<Diagnostic>,
     pub unchecked: Vec<String>,
 }
@@ -54,6 +59,7 @@ impl Submission {
         options.strict = true;
         let report = infx_check::check(&new, Some(&old), &options)?;
         let mut findings = Vec::from_iter(report.findings);
+        let adds_patch = findings.iter().any(|found| found.rule == "engine-patch");
 
         let changelog = Settings::load(&new)?.paths.changelog;
         let text = |files: &dyn Files| {
@@ -63,15 +69,13 @@ impl Submission {
         let plan = plan(&change, &old, &new, &mut findings)?;
         let swept = BTreeSet::from_iter(plan.iter().flat_map(Plan::rows).filter_map(Row::key));
         if !swept.is_empty() {
-            for found in infx_check::check(&new, None, &options)?.findings {
-                let is_swept = found.subject.as_deref().is_some_and(|key| swept.contains(key));
-                if is_swept && RULES_OF_A_SWEEP.contains(&found.rule) && !findings.contains(&found) {
-                    findings.push(found);
-                }
-            }
+            let mut older = faults_of_swept(&swept, &new, &options)?;
+            older.retain(|found| !findings.contains(found));
+            findings.extend(older);
         }
         let (is_append_only, unchecked) = (change.is_append_only(), report.unchecked);
-        Ok(Self { main: main_files, head: head_files, changed_paths, plan, is_append_only, findings, unchecked })
+        let (main, head) = (main_files, head_files);
+        Ok(Self { main, head, changed_paths, plan, is_append_only, adds_patch, findings, unchecked })
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = &Row> {
@@ -90,6 +94,23 @@ impl Submission {
             .for_each(|row| kinds.entry(row.key().unwrap_or_default()).or_default().push(row.deployment.scenario()));
         kinds
     }
+}
+
+/// What [`RULES_OF_A_SWEEP`] find in these keys, and in the files that they run.
+fn faults_of_swept(
+    keys: &BTreeSet<&str>,
+    files: &dyn Files,
+    options: &infx_check::Options,
+) -> Result<Vec<Diagnostic>, Error> {
+    let all = infx_check::check(files, None, options)?.findings;
+    let mut faults = Vec::from_iter(all.into_iter().filter(|found| RULES_OF_A_SWEEP.contains(&found.rule)));
+    let of_files = faults.iter().filter(|found| found.subject.is_none());
+    let paths = Vec::from_iter(of_files.map(|found| found.location.file().to_owned()));
+    let users = if paths.is_empty() { Vec::new() } else { Impact::of_targets(files, &paths, None)?.keys };
+    let run = BTreeSet::from_iter(users.into_iter().filter(|it| keys.contains(&*it.key)).flat_map(|it| it.because));
+    faults
+        .retain(|it| it.subject.as_deref().map_or_else(|| run.contains(it.location.file()), |key| keys.contains(key)));
+    Ok(faults)
 }
 
 /// Adds to `findings` whatever prevents a plan.
@@ -135,7 +156,7 @@ impl Files for Judged<'_> {
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>, infx_source::Error> {
-        self.holder(folder).list(folder)
+        if folder == WAIVERS { Ok(Vec::new()) } else { self.holder(folder).list(folder) }
     }
 
     fn exists(&self, path: &str) -> bool {

@@ -7,7 +7,7 @@ use infx_config::KnownFailing;
 use infx_matrix::Row;
 use infx_source::suggest::counted;
 use infx_source::yaml::{self, Document, Node};
-use infx_source::{Diagnostic, Findings, Location};
+use infx_source::{Diagnostic, Findings, Location, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -141,7 +141,12 @@ pub(crate) struct Limits {
 impl Thresholds {
     /// Reads a YAML or JSON thresholds file. A flat mapping of tasks to scores is read as `default`.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let document = Document::parse(infx_source::read_source(path)?)?;
+        Self::parse(infx_source::read_source(path)?)
+    }
+
+    /// Like [`read`](Self::read), for a file's text.
+    pub fn parse(source: Source) -> Result<Self, Error> {
+        let document = Document::parse(source)?;
         let root = document.root();
         if let Some(newer) = root.get("version").filter(|version| version.as_int() > Some(VERSION)) {
             let message = format!("this file is of version {}, and this release reads up to {VERSION}", newer.text());
