@@ -27,8 +27,8 @@ pub(crate) struct Args {
     /// Fetch from the dashboard's API at this address
     #[arg(long, value_name = "URL", group = "source")]
     api_url: Option<String>,
-    /// Read replies that were saved as JSON files in this folder, and use no network
-    #[arg(long, value_name = "DIR", group = "source")]
+    /// Read a saved reply, or a folder of them as JSON files, and use no network
+    #[arg(long, value_name = "PATH", group = "source")]
     replies: Option<PathBuf>,
     /// Take the results as they stood on this day [default: the newest]
     #[arg(long, value_name = "YYYY-MM-DD")]
@@ -46,17 +46,18 @@ impl Args {
         let repository = Repository::load(&tree, &LoadOptions::default())?;
         let rows = infx_matrix::expand(&repository, &tree, &Selection::keys(self.keys))?.rows;
         let baseline = match self.replies {
-            Some(folder) => Baseline::from_replies(&rows, &folder, self.date)?,
+            Some(path) => Baseline::from_replies(&rows, &path, self.date)?,
             None => {
                 let mut api = Api::new(&self.api_url.unwrap_or_default(), http_settings())?;
                 (api.date, api.model) = (self.date, self.dashboard_model);
                 api.fetch(&rows)?
             }
         };
-        let path = baseline.write(&self.out)?;
         baseline.warnings.iter().for_each(output::warning);
         output::print(&baseline)?;
-        output::status(format_args!("wrote {}", path.display()));
+        if !baseline.is_empty() {
+            output::status(format_args!("wrote {}", baseline.write(&self.out)?.display()));
+        }
         if !baseline.is_complete() {
             output::error(
                 "a key has no published point; if the dashboard names its model otherwise, give --dashboard-model",

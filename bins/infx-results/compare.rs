@@ -41,7 +41,7 @@ enum Format {
 impl Args {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let sides = self.sides.read(self.baseline.as_deref(), &self.new)?;
-        let comparison = self.sides.compare(&sides);
+        let comparison = self.sides.compare(&sides)?;
         match self.format {
             Format::Table => output::print(format_args!("{comparison:#}"))?,
             Format::Markdown => output::print(comparison.to_markdown())?,

@@ -43,7 +43,7 @@ impl Args {
             output::error("there is no result to report");
             return Ok(Outcome::Failed);
         }
-        let comparison = self.sides.compare(&sides);
+        let comparison = self.sides.compare(&sides)?;
         let report = Report::new(&comparison);
         if self.output.as_os_str() == "-" {
             output::print(report.to_html(&self.title))?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use infx_results::compare::{Comparison, Noise, SideFiles, Sides};
 use infx_results::{GpuHourPrice, Labels};
-use infx_tools::{Outcome, findings, output};
+use infx_tools::{Outcome, findings, input, output};
 
 #[derive(clap::Args)]
 pub(crate) struct SideArgs {
@@ -15,6 +15,9 @@ pub(crate) struct SideArgs {
     /// Let the new results lack points, metrics and eval scores that the baseline has
     #[arg(long)]
     allow_missing: bool,
+    /// Count a point or an eval as lost only if this plan or matrix asked for it
+    #[arg(long, value_name = "FILE", conflicts_with = "allow_missing")]
+    plan: Option<PathBuf>,
     /// The baseline's server log [default: the server.log beside each result]
     #[arg(long, value_name = "FILE")]
     baseline_log: Option<PathBuf>,
@@ -81,9 +84,13 @@ impl SideArgs {
         Ok(sides)
     }
 
-    pub(crate) fn compare<'a>(&self, sides: &'a Sides) -> Comparison<'a> {
+    pub(crate) fn compare<'a>(&self, sides: &'a Sides) -> anyhow::Result<Comparison<'a>> {
         let comparison = sides.compare(self.noise).with_prices(self.gpu_hour_price.clone());
-        if self.allow_missing { comparison.allowing_missing() } else { comparison }
+        Ok(match &self.plan {
+            Some(plan) => comparison.only_planned(&infx_matrix::read_rows(&input::source(plan)?)?),
+            None if self.allow_missing => comparison.allowing_missing(),
+            None => comparison,
+        })
     }
 }
 

@@ -46,7 +46,7 @@ impl Args {
         let since = |base| infx_tools::diff::since(&self.root.work_tree()?, base, self.head.as_deref(), None);
         let diff = self.base.as_deref().map(since).transpose()?;
         let sides = self.sides.read(self.baseline.as_deref(), &self.new)?;
-        let comparison = self.sides.compare(&sides);
+        let comparison = self.sides.compare(&sides)?;
         let mut summary =
             self.limitation.iter().fold(Summary::new(&comparison).with_title(&self.title), Summary::with_limitation);
         if let Some(diff) = &diff {

@@ -78,12 +78,8 @@ jobs:
           DASHBOARD_API: ${{ vars.DASHBOARD_API }}
         run: |
           mapfile -t keys < <(jq -r '.entries[]."config-keys"[]' "$RUNNER_TEMP/changelog_metadata.json")
-          out=$RUNNER_TEMP/plan/baseline
-          if ! infx-results baseline --api-url "$DASHBOARD_API" --out "$out" -- "${keys[@]}"; then
+          infx-results baseline --api-url "$DASHBOARD_API" --out "$RUNNER_TEMP/plan/baseline" -- "${keys[@]}" ||
             echo "::warning::Some keys will be swept without a published baseline."
-            # A sweep refuses a baseline that has nothing but its header.
-            jq -e 'length > 1' "$out/baseline.json" > /dev/null || rm -rf "$out"
-          fi
       - if: steps.plan.outputs.labels != ''
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
@@ -196,7 +192,7 @@ jobs:
           name: run-stats
           path: ${{ runner.temp }}/run_stats.json
           overwrite: true
-      - name: Compare with the baseline, and say so on the pull request
+      - name: Hold the results to the plan and the baseline, and say so on the pull request
         if: ${{ !cancelled() }}
         env:
           GH_TOKEN: ${{ github.token }}
@@ -207,13 +203,17 @@ jobs:
           sides=("$RUNNER_TEMP/sweeps") notes=() status=0
           [ ! -d "$RUNNER_TEMP/plan/baseline" ] || sides=("$RUNNER_TEMP/plan/baseline" "${sides[@]}")
           [[ $FLAGS != *--agentx-fast* ]] || notes=(--limitation 'Agentic jobs ran in their short form.')
-          body=$RUNNER_TEMP/summary.md
-          infx-results summary "${sides[@]}" --base "$BASE" "${notes[@]}" > "$body" || status=$?
-          [ -s "$body" ] || echo 'The sweep left no results that can be read.' > "$body"
+          plan=$RUNNER_TEMP/plan/plan.json body=$RUNNER_TEMP/summary.md
+          : > "$body"
+          if ! infx-results verify --plan "$plan" --require-evals "$RUNNER_TEMP/sweeps"; then
+            status=1
+            echo -e '**Not every planned point and eval has a sound result.** The run says which.\n' > "$body"
+          fi
+          infx-results summary "${sides[@]}" --plan "$plan" --base "$BASE" "${notes[@]}" >> "$body" || status=$?
           echo -e "\nFrom [run $GITHUB_RUN_ID]($GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID)." >> "$body"
           cat "$body" >> "$GITHUB_STEP_SUMMARY"
           [ -z "$PR_NUMBER" ] || infx-github comment "$body" --pr-number "$PR_NUMBER" --key sweep
-          infx-results report "${sides[@]}" --output "$RUNNER_TEMP/report.html"
+          infx-results report "${sides[@]}" --plan "$plan" --output "$RUNNER_TEMP/report.html"
           exit "$status"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
@@ -221,9 +221,6 @@ jobs:
           name: report
           path: ${{ runner.temp }}/report.html
           overwrite: true
-      - name: Check that every planned point and eval has a sound result
-        if: ${{ !cancelled() }}
-        run: infx-results verify --plan "$RUNNER_TEMP/plan/plan.json" --require-evals "$RUNNER_TEMP/sweeps"
 
   # The dashboard pairs a result with its logs by their artifacts' names, and a step can upload only one name.
   pair:

@@ -149,13 +149,24 @@ fn a_push_after_the_command_sweeps_again_and_a_failure_is_told_and_not_merged() 
     lab.clone.edit(SCRIPT, "bash \"", "[ \"$CONC\" = 4 ] || exit 9\nbash \"");
     on_pull(lab.push(), "run-sweep.yml", "synchronize")
         .ends("plan=success sweep=failure report=failure pair=success publish=skipped");
-    assert!(comment_with(&lab, "infx-github sweep").contains("conc32"));
+    let told = comment_with(&lab, "infx-github sweep");
+    assert!(told.contains("conc32") && told.contains("Not every planned point"), "{told}");
     on_comment(&lab, "commands.yml", "mia", "/reuse-sweep-run");
     comment_with(&lab, "A sweep cannot be reused");
     let text = lab.checklist(RECIPE);
     lab.github().comment("olga", &text);
     merge(&lab).ends("merge=failure");
     assert!(lab.github().merged.is_none());
+}
+
+#[test]
+#[ignore = "needs gh and jq"]
+fn a_trimmed_sweep_has_not_lost_the_published_points_that_it_leaves_out() {
+    let lab = Lab::new();
+    lab.github().set_labels(&["sweep-enabled"]);
+    on_pull(&lab, "run-sweep.yml", "labeled").ends(SWEPT);
+    let told = comment_with(&lab, "infx-github sweep");
+    assert!(told.contains("**Passed") && told.contains("1 point compared"), "{told}");
 }
 
 #[test]

@@ -137,9 +137,9 @@ fn a_baseline_is_fetched_and_frozen_with_its_evidence() {
 
     let ran = sandbox.run(&format!("infx-results baseline *-vllm --out both --api-url {}/api/v1/", mock.url)).exits(1);
     ran.prints("2 of 2 points").prints("elk-fp8-h200-vllm: 0 of 1 point").reports("Unknown model");
-    sandbox.run(&format!("infx-results baseline elk-* --out none --api-url {}", mock.url)).exits(1);
-    sandbox.run("infx-results summary none new.json").exits(0).prints("There is no baseline");
-    sandbox.run("infx-results compare none new.json --fail-on-regression").exits(1);
+    sandbox.run(&format!("infx-results baseline elk-* --out base --api-url {}", mock.url)).exits(1);
+    assert_eq!(read_json(&sandbox, "base/baseline.json"), frozen);
+    sandbox.run("infx-results summary new.json").exits(0).prints("There is no baseline");
     sandbox
         .edit("base/baseline.json", "\"version\":1", "\"version\":2")
         .run("infx-results compare base new.json")
@@ -161,6 +161,7 @@ fn a_failing_dashboard_leaves_the_last_baseline_alone() {
     let frozen = sandbox.read("base/baseline.json");
     fetch("benchmarks", 500).exits(2).reports("500");
     fetch("evaluations", 404).exits(2).reports("`evaluations` with 404: no");
+    fetch("evaluations", 200).exits(2).reports("the error `no`");
     assert_eq!(sandbox.read("base/baseline.json"), frozen);
 }
 
@@ -177,6 +178,7 @@ fn saved_replies_need_no_network_and_nothing_is_fetched_unasked() {
     sandbox
         .run("infx-results baseline owl-* --out base --replies saved --date 2026-06-30")
         .prints("published, 2026-02-01,");
+    sandbox.run("infx-results baseline owl-* --out base --replies saved/a.json").exits(0).prints("1 of 2");
     sandbox.run("infx-results baseline owl-* --out base").exits(2).reports("--api-url");
     sandbox.run("infx-results baseline owl-fp8-h200-vlm --out base --replies saved").exits(2).reports("did you mean");
     sandbox

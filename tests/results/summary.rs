@@ -59,6 +59,25 @@ fn a_stale_image_becomes_a_pull_requests_body() {
 }
 
 #[test]
+fn with_a_plan_only_its_points_are_owed_even_if_their_whole_curve_is_gone() {
+    let sandbox = Sandbox::empty();
+    let planned = |tp: u32| {
+        json!({"image": "acme/serve:v1", "model": "acme/Owl", "model-prefix": "owl", "precision": "fp8", "framework": "vllm",
+            "runner": "cluster:h200-east", "spec-decoding": "none", "exp-name": "owl_8k1k", "isl": 8192, "osl": 1024,
+            "max-model-len": 9472, "tp": tp, "ep": 1, "dp-attn": false, "conc": 8})
+    };
+    let published = json!([row(json!({})), row(json!({"conc": 64})), row(json!({"decode_tp": 4}))]);
+    sandbox.write("old.json", published.to_string());
+    sandbox.write("new.json", result(json!({"hw": "cluster:h200-east"})).to_string());
+    sandbox.write("one.json", planned(8).to_string()).write("two.json", json!([planned(8), planned(4)]).to_string());
+    let summary =
+        |flags: &str| sandbox.run(&format!("infx-results summary old.json new.json --fail-on-regression{flags}"));
+    summary("").exits(1).prints("1 point lost").prints("conc 64");
+    summary(" --plan one.json").exits(0).prints("**Passed");
+    summary(" --plan two.json").exits(1).prints("1 point lost").prints("tp4");
+}
+
+#[test]
 fn the_body_fits_a_comment_and_names_stay_text() {
     let sandbox = Sandbox::empty();
     let name = HOSTILE.repeat(9) + " @octocat";

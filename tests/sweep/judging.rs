@@ -39,6 +39,22 @@ fn a_point_far_below_the_baseline_runs_again_and_both_numbers_stay() {
 }
 
 #[test]
+fn the_dashboards_rows_are_a_baseline() {
+    let desk = Desk::new(&[1, 3], "");
+    let published = |conc: u32| {
+        json!({"id": conc, "hardware": "desk", "model": "otter", "framework": "vllm", "precision": "fp8", "spec_method": "none",
+            "decode_tp": 1, "isl": 1024, "osl": 1024, "conc": conc, "image": "example/engine:v0.9.0", "metrics": {"tput_per_gpu": 1000}})
+    };
+    desk.sandbox.write("published.json", json!([1, 3, 64].map(published)).to_string());
+    let flags = "--baseline published.json --fail-on-regression --out";
+    desk.sweep(&format!("{flags} same")).exits(0);
+    assert_eq!(desk.take_started(), [1, 3]);
+    desk.behave(SLOW).sweep(&format!("{flags} slow")).exits(1);
+    assert_eq!(desk.take_started(), [1, 3, 3]);
+    assert!(desk.sandbox.read("slow/comparison.md").contains("-40.0%"));
+}
+
+#[test]
 fn a_sweeps_folder_is_read_as_the_results_that_count() {
     let desk = Desk::new(&[1, 2], "");
     desk.sweep("--out old").exits(0);

@@ -9,9 +9,8 @@ use infx_http::{Client, Method, Request, Settings, StatusCode, Url};
 use infx_matrix::Row;
 use infx_source::suggest::excerpt;
 use jiff::civil::Date;
-use serde::Deserialize;
 
-use super::replies::Replies;
+use super::replies::{Refusal, Replies};
 use super::{Baseline, planned};
 use crate::dashboard::MODEL_NAMES;
 
@@ -119,10 +118,6 @@ impl Api {
         }
         let text = String::from_utf8_lossy(&body);
         if head.status() != StatusCode::OK {
-            #[derive(Deserialize)]
-            struct Refusal {
-                error: String,
-            }
             let message =
                 serde_json::from_str::<Refusal>(&text).map_or_else(|_| text.to_string(), |refusal| refusal.error);
             let message = infx_source::escape::plain(&excerpt(&message)).into_owned();

@@ -75,14 +75,15 @@ pub struct Coverage {
 }
 
 impl Baseline {
-    /// Picks the points of `rows` from replies that were saved as JSON files in `folder`, as of the day `date`.
-    pub fn from_replies(rows: &[Row], folder: &Path, date: Option<Date>) -> Result<Self, Error> {
+    /// Picks the points of `rows` from replies saved at `path`, as one file or a folder of JSON files, as of `date`.
+    pub fn from_replies(rows: &[Row], path: &Path, date: Option<Date>) -> Result<Self, Error> {
         let mut replies = Replies::default();
-        for file in input::files_below(folder)?.iter().filter(|file| input::has_extension(file, "json")) {
+        let files = if path.is_dir() { input::files_below(path)? } else { vec![path.to_owned()] };
+        for file in files.iter().filter(|file| *file == path || input::has_extension(file, "json")) {
             replies.add(file, &input::json::read_text(file)?)?;
         }
         let keys = replies.narrow(&planned(rows), date);
-        Ok(Self::freeze(&replies, keys, &folder.to_string_lossy(), Vec::new()))
+        Ok(Self::freeze(&replies, keys, &path.to_string_lossy(), Vec::new()))
     }
 
     fn freeze(replies: &Replies, keys: Vec<Coverage>, source: &str, mut warnings: Vec<String>) -> Self {
@@ -106,6 +107,11 @@ impl Baseline {
     /// Whether every key has a published point.
     pub fn is_complete(&self) -> bool {
         !self.keys.is_empty() && self.keys.iter().all(|found| found.published > 0)
+    }
+
+    /// Whether no key has a published point.
+    pub fn is_empty(&self) -> bool {
+        self.keys.iter().all(|found| found.published == 0)
     }
 
     /// The results that a comparison will read.

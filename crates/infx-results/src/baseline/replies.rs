@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use infx_source::Findings;
+use infx_source::suggest::excerpt;
 use jiff::civil::Date;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Coverage;
@@ -18,6 +20,12 @@ use crate::measurement::{Measurement, Origin};
 use crate::point::Point;
 use crate::results::{Content, Record};
 use crate::server_log::ServerLog;
+
+/// What the dashboard answers when it fails.
+#[derive(Deserialize)]
+pub(super) struct Refusal {
+    pub error: String,
+}
 
 pub(super) struct Row {
     pub point: Point,
@@ -46,6 +54,10 @@ impl Replies {
     /// Takes the rows, evals and log excerpts of one reply. `name` says where it is from.
     pub(super) fn add(&mut self, name: &Path, reply: &str) -> Result<(), Error> {
         let (path, mut locator) = (Arc::<Path>::from(name), Locator::default());
+        if let Ok(Refusal { error }) = serde_json::from_str(reply) {
+            let message = format!("this is no answer, but the error `{}`", excerpt(&error));
+            return Err(locator.error(DAMAGED, name, (1, 1), &message).into());
+        }
         json::for_each_in(name, reply, |item: Item<Value>| {
             let Ok(json) = item.value.map(|value| value.to_string()) else { return };
             let origin =

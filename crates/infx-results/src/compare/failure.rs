@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt::{self, Display};
+use std::sync::LazyLock;
 
 use infx_matrix::Row;
 use infx_source::suggest::counted;
@@ -153,8 +154,14 @@ impl<'a> Comparison<'a> {
 
     /// The baseline's runs of the points that the new results should have, and lack.
     pub fn lost_points(&self) -> impl Iterator<Item = &'a Measurement> {
-        let is_lost = |&&Unmatched { run, curve, was_run_again }: &&Unmatched<'_>| match &self.owed {
+        // A published curve of which nothing was run again still has the dashboard's labels.
+        let published = LazyLock::new(|| match &self.owed {
+            Owed::Planned(points, _) => points.iter().map(|it| it.curve.as_published().at(it.conc)).collect(),
+            _ => HashSet::new(),
+        });
+        let is_lost = move |&&Unmatched { run, curve, was_run_again }: &&Unmatched<'_>| match &self.owed {
             Owed::WholeCurves => was_run_again,
+            Owed::Planned(..) if run.published.is_some() && !was_run_again => published.contains(&run.point),
             Owed::Planned(points, _) => points.contains(&curve.at(run.point.conc)),
             Owed::Nothing => false,
         };
