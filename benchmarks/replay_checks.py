@@ -1,7 +1,7 @@
 """Run `infx-check --base` on a repository's pull requests, and count what it reports.
 
 git clone --mirror https://github.com/SemiAnalysisAI/InferenceX mirror
-python3 benchmarks/replay_checks.py mirror --first 2400 --last 2709 --findings findings.jsonl
+python3 benchmarks/replay_checks.py mirror 2112-2120 2380-2709 --findings findings.jsonl
 
 Each pull request's last revision is held against its merge base with the main branch, on the day
 of its last commit.
@@ -13,12 +13,16 @@ import argparse
 import json
 import subprocess
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from measure import RELEASE_DIR, run
 
 CHECKED_PATHS = ["configs", "benchmarks", "runners", "perf-changelog.yaml"]
+
+# The commit of InferenceX that completed edition 2026-08. Older configs follow other rules.
+FIRST_BASE = "dbc515b38"
 
 
 def git(clone: Path, *args: str) -> str:
@@ -27,14 +31,19 @@ def git(clone: Path, *args: str) -> str:
     return done.stdout.strip() if done.returncode == 0 else ""
 
 
-def pull_requests(clone: Path, main: str, numbers: range) -> Iterator[tuple[int, str]]:
-    """Those that change a checked file, and whose base has today's layout."""
+def number_range(text: str) -> range:
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def pull_requests(clone: Path, main: str, numbers: Iterable[int]) -> Iterator[tuple[int, str]]:
+    """Those that change a checked file, and whose base has edition 2026-08."""
     refs = set(git(clone, "for-each-ref", "--format=%(refname)", "refs/pull").split())
+    bases = set(git(clone, "rev-list", f"{FIRST_BASE}^..{main}").split())
     for number in numbers:
         head = f"refs/pull/{number}/head"
         base = git(clone, "merge-base", main, head) if head in refs else ""
-        has_layout = base and git(clone, "ls-tree", base, "configs/runners.yaml")
-        if has_layout and git(clone, "diff", "--name-only", base, head, "--", *CHECKED_PATHS):
+        if base in bases and git(clone, "diff", "--name-only", base, head, "--", *CHECKED_PATHS):
             yield number, head
 
 
@@ -43,9 +52,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("clone", type=Path, help="a clone that has refs/pull/*/head")
+    parser.add_argument("ranges", type=number_range, nargs="+", metavar="FIRST-LAST")
     parser.add_argument("--main", default="main")
-    parser.add_argument("--first", type=int, required=True)
-    parser.add_argument("--last", type=int, required=True)
     parser.add_argument("--findings", type=Path, required=True, help="gets one finding a line")
     parser.add_argument("--infx-check", type=Path, default=RELEASE_DIR / "infx-check")
     args = parser.parse_args()
@@ -54,7 +62,7 @@ def main() -> None:
     spread: Counter[tuple[str, str]] = Counter()
     replayed = failed = 0
     with args.findings.open("w") as out:
-        for number, head in pull_requests(args.clone, args.main, range(args.first, args.last + 1)):
+        for number, head in pull_requests(args.clone, args.main, chain(*args.ranges)):
             sides = ["--root", args.clone, "--base", args.main, "--head", head]
             day = git(args.clone, "log", "-1", "--format=%cs", head)
             facts = ["--pr-number", str(number), "--date", day]
