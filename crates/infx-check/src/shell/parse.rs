@@ -42,6 +42,8 @@ pub(crate) enum SyntaxErrorKind {
     Unclosed(String),
     #[error("`{0}` is out of place")]
     Unexpected(String),
+    #[error("`{0}` needs at least one command after it")]
+    Empty(String),
     /// The grammar knows most of bash, not all, so this may be no mistake.
     #[error("this cannot be read as bash")]
     Unreadable,
@@ -68,8 +70,7 @@ pub(super) fn parse(text: &str) -> Parsed {
 
 /// `None` if recovering from errors takes more than linear time.
 fn tree_of(text: &str) -> Option<Tree> {
-    // The grammar lacks `<>`, which opens a file for reading and writing.
-    let text = text.replace("<>", "< ");
+    let text = within_grammar(text);
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let mut budget = 1000 + text.len() / 10;
@@ -79,6 +80,19 @@ fn tree_of(text: &str) -> Option<Tree> {
     };
     let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
     parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut spend)))
+}
+
+/// The text with stand-ins of the same length for valid bash that the grammar lacks: `<>`, `10#$n`, `[ -d / ]`, and `&`
+/// on the line that opens a here-document.
+fn within_grammar(text: &str) -> String {
+    let in_foreground = |line: &str| match line.trim_end().strip_suffix(" &") {
+        Some(start) if start.contains("<<") && !start.contains("<<<") => {
+            line[..start.len()].to_owned() + "  " + &line[start.len() + 2..]
+        }
+        _ => line.to_owned(),
+    };
+    let text = text.replace("<>", "< ").replace("10#$", "10+$").replace(" / ]", " _ ]");
+    text.split_inclusive('\n').map(in_foreground).collect()
 }
 
 fn first_error(root: Node<'_>) -> Option<SyntaxError> {
@@ -119,6 +133,20 @@ impl Reader<'_> {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
+    /// Records a mistake that the grammar lets pass.
+    fn reject(&mut self, node: Node<'_>, kind: fn(String) -> SyntaxErrorKind) {
+        let error = SyntaxError { span: node.byte_range(), kind: kind(self.text_of(node).to_owned()) };
+        self.parsed.error.get_or_insert(error);
+    }
+
+    /// The statements from `opener` on. Commenting out the only one leaves a script that bash refuses.
+    fn body(&mut self, opener: Option<Node<'_>>, nodes: &[Node<'_>]) -> Statement {
+        if let Some(opener) = opener.filter(|_| !nodes.iter().any(Node::is_named)) {
+            self.reject(opener, SyntaxErrorKind::Empty);
+        }
+        self.sequence(nodes)
+    }
+
     pub(super) fn record_quoted(&mut self, span: Span) {
         self.parsed.quoted.push(span);
     }
@@ -152,7 +180,8 @@ impl Reader<'_> {
             "compound_statement" if first?.kind() == "((" => {
                 Statement::Arithmetic(self.word(first?.end_byte()..last?.start_byte(), &nodes, Quoting::Double))
             }
-            "program" | "compound_statement" | "do_group" | "else_clause" => self.sequence(&nodes),
+            "program" => self.sequence(&nodes),
+            "compound_statement" | "do_group" | "else_clause" => self.body(first, &nodes),
             "command" | "declaration_command" | "unset_command" | "variable_assignments" => self.command(&nodes),
             "variable_assignment" => self.command(&[node]),
             "pipeline" => Statement::Pipeline(self.statements(&nodes)),
@@ -199,7 +228,7 @@ impl Reader<'_> {
         let is_clause = |node: &Node<'_>| matches!(node.kind(), "elif_clause" | "else_clause");
         let (own, clauses) = nodes.split_at(nodes.iter().position(is_clause).unwrap_or(nodes.len()));
         let condition = self.sequence(&between(own, "", "then")).into();
-        let then = self.sequence(&between(own, "then", "fi")).into();
+        let then = self.body(own.iter().copied().find(|it| it.kind() == "then"), &between(own, "then", "fi")).into();
         let otherwise = match clauses {
             [elif, rest @ ..] if elif.kind() == "elif_clause" => {
                 let nodes = [&self.children(*elif), rest].concat();
@@ -289,6 +318,9 @@ impl Reader<'_> {
         let at = nodes.iter().position(|node| !node.is_named())?;
         let (operator, rest) = (nodes[at].kind(), &nodes[at + 1..]);
         if node.kind() == "heredoc_redirect" {
+            if self.parsed.error.is_none() && rest.first().is_some_and(|&start| !self.is_ended(operator, start)) {
+                self.reject(nodes[at], SyntaxErrorKind::Unclosed);
+            }
             return self.here_document(rest, command);
         }
         let is_output = nodes[..at].iter().all(|descriptor| self.text_of(*descriptor) == "1");
@@ -302,6 +334,17 @@ impl Reader<'_> {
         }));
         command.words.extend(words);
         None
+    }
+
+    /// Whether a later line ends a here-document. The grammar also takes an indented one, or the end of the file.
+    fn is_ended(&self, operator: &str, start: Node<'_>) -> bool {
+        let word = self.text_of(start).replace(['\'', '"', '\\'], "");
+        let word = word.split([';', '&', '|', '<', '>', ')']).next().unwrap_or_default();
+        let mut lines = self.text.get(start.end_byte()..).unwrap_or_default().lines().skip(1);
+        lines.any(|line| {
+            let line = if operator == "<<-" { line.trim_start_matches('\t') } else { line };
+            line.strip_prefix(word).is_some_and(|rest| rest.is_empty() || rest.starts_with([')', '`']))
+        })
     }
 
     fn here_document(&mut self, nodes: &[Node<'_>], command: &mut Command) -> Option<Sequel> {

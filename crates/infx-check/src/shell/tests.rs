@@ -54,6 +54,30 @@ fn comments_and_layout_are_no_change() {
 }
 
 #[test]
+fn what_bash_refuses_is_an_error_though_the_grammar_takes_it() {
+    for (text, expected) in [
+        ("if a; then\n  # b\nfi\n", "`then` needs at least one command after it"),
+        ("if a; then b; elif c; then\nelse d; fi\n", "`then` needs at least one command after it"),
+        ("if a; then b; else\nfi\n", "`else` needs at least one command after it"),
+        ("for a in b; do\ndone\n", "`do` needs at least one command after it"),
+        ("f() {\n}\n", "`{` needs at least one command after it"),
+        ("cat <<END\na\n", "this `<<` is never closed"),
+        ("cat <<END\na\n  END\nb\n", "this `<<` is never closed"),
+    ] {
+        assert_eq!(script(text).syntax_error().map(|it| it.kind.to_string()).as_deref(), Some(expected), "{text}");
+    }
+}
+
+#[test]
+fn what_bash_takes_is_no_error_though_the_grammar_lacks_it() {
+    for text in
+        ["[ -d / ] && a \"$b\"\n", "a=$((10#$b))\n", "a - <<'END' > log 2>&1 &\nb\nEND\nc\n", "a <<-END\n\tb\n\tEND"]
+    {
+        assert_eq!(script(text).syntax_error(), None, "{text}");
+    }
+}
+
+#[test]
 fn deep_nesting_is_survived() {
     assert!(script(&"\"$(a ".repeat(10_000)).syntax_error().is_some());
     assert!(!script(&format!("{}{}", "a $(".repeat(2_000), ")".repeat(2_000))).is_blank());
