@@ -59,6 +59,7 @@ fn sglang() {
     let offload = |is_on: bool| json!({"enable-hierarchical-cache": is_on, "hicache-ratio": 2});
     let cases = vec![
         ("gpu-mismatch", json!({"dp-attn": true}), json!({"dp-size": 4}), ranks(64)),
+        ("context-length", json!({}), json!({"context-len": 2047}), json!({"context-len": 2048})),
         ("topology", json!({"ep": 4}), json!({"ep-size": 2}), json!({"moe-a2a-backend": "deepep"})),
         ("concurrency-cap", json!({"dp-attn": true}), ranks(63), ranks(64)),
         ("context-length", json!({}), json!({"context-length": 2047}), json!({"context-length": 2048})),

@@ -22,16 +22,17 @@ fn check(it: LinkedArm<'_>) -> Vec<Diagnostic> {
 }
 
 fn judge(it: LinkedArm<'_>, job: &Job) -> Option<Diagnostic> {
-    let deployed: Vec<_> = job.groups.iter().map(|group| Some((group, group.gpus()?))).collect::<Option<_>>()?;
+    let deployed: Vec<_> = job.groups.iter().map(|group| Some((group, group.least_gpus()?))).collect::<Option<_>>()?;
     let has_both_roles = job.groups.iter().any(|group| group.role == Role::Aggregated) || job.groups.len() == 2;
     let (total, declared) = (deployed.iter().map(|(_, gpus)| u64::from(gpus.value)).sum::<u64>(), it.gpus());
-    if total == declared || !has_both_roles {
+    let is_exact = job.groups.iter().all(|group| group.gpus().is_some());
+    if total == declared || (total < declared && !is_exact) || !has_both_roles {
         return None;
     }
     let differs = |role, gpus: u32| it.declared(role).is_none_or(|declared| declared.gpus != u64::from(gpus));
     let (group, gpus) = deployed.iter().find(|(group, gpus)| differs(group.role, gpus.value)).or(deployed.first())?;
-    let message =
-        format!("`{}` takes {}, but the arm declares {declared}", file_name(&job.path), counted(total as usize, "GPU"));
+    let (bound, total) = (if is_exact { "" } else { "at least " }, counted(total as usize, "GPU"));
+    let message = format!("`{}` takes {bound}{total}, but the arm declares {declared}", file_name(&job.path));
     let field = if it.snapshot.binds_recipes() { "gpus-per-worker" } else { "tp" };
     let label = it.declared(group.role).map_or_else(|| it.node().location(), |declared| declared.locate(field));
     let finding = RULE.about(it.entry, gpus.location.clone(), message).with_help("declare the GPUs that run");

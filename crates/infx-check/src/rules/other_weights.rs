@@ -11,9 +11,12 @@ rule! {
     /// The result is published under the entry's model, though another quantization is another model in speed and accuracy.
     ///
     /// Load `$MODEL`, or name what is loaded in the entry. A hub id must be the entry's. A folder passes if its name has
-    /// no word beyond those of the model, its prefix and its precision, or no digit at all, as in `/model`.
+    /// no word beyond those of the model, its prefix and its precision, or neither a digit nor a quantization, as in `/model`.
     "other-weights", Warning, Arm(check)
 }
+
+/// The quantizations whose names have no digit.
+const QUANTIZATIONS: [&str; 4] = ["awq", "bnb", "gguf", "gptq"];
 
 fn check(it: LinkedArm<'_>) -> Vec<Diagnostic> {
     let loaded = it.jobs().flat_map(|job| &job.groups).filter_map(|group| group.server.weights.as_ref());
@@ -35,17 +38,18 @@ fn are_other(loaded: &str, entry: &Entry) -> bool {
         return id != model;
     }
     let names = format!("{model} {} {}", entry.model_prefix, entry.precision).to_lowercase();
-    let is_own = |folder: &&str| has_digit(folder) && words(folder).is_subset(&words(&names));
     let own_name = model.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-    folders.last().is_some_and(|name| has_digit(name) && !is_own(name)) && !folders.contains(&own_name)
+    let joined = |name: &str| name.replace(|it: char| !it.is_alphanumeric(), "");
+    folders.last().is_some_and(|name| names_weights(name) && !words(name).is_subset(&words(&names)))
+        && !folders.iter().any(|name| joined(name) == joined(own_name))
 }
 
 fn is_hub_id(text: &str) -> bool {
-    !text.starts_with(['/', '.', '~']) && text.matches('/').count() == 1 && !text.starts_with("models/")
+    !text.starts_with(['/', '.', '~', '…']) && text.matches('/').count() == 1 && !text.starts_with("models/")
 }
 
-fn has_digit(text: &str) -> bool {
-    text.contains(|it: char| it.is_ascii_digit())
+fn names_weights(folder: &str) -> bool {
+    folder.contains(|it: char| it.is_ascii_digit()) || words(folder).iter().any(|word| QUANTIZATIONS.contains(word))
 }
 
 fn words(text: &str) -> BTreeSet<&str> {

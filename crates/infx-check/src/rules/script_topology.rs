@@ -24,7 +24,8 @@ fn check(it: LinkedArm<'_>) -> Vec<Diagnostic> {
 fn judge(it: LinkedArm<'_>, job: &Job) -> Option<Vec<Diagnostic>> {
     let (Topology::SingleNode(declared), [group]) = (&it.arm.topology, &job.groups[..]) else { return None };
     let server = &group.server;
-    if group.workers.is_none() || group.gpus().is_some_and(|gpus| u64::from(gpus.value) != it.gpus()) {
+    let least = u64::from(group.least_gpus()?.value);
+    if least > it.gpus() || (least < it.gpus() && group.gpus().is_some()) {
         return None;
     }
     let is_either =

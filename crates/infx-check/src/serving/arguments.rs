@@ -67,11 +67,12 @@ impl<'a> Arguments<'a> {
         Self { place, structured, entries, doubtful_keys, is_open: false, allotted_gpus: None, environment }
     }
 
-    /// The last argument that has one of these names.
+    /// The last argument that has one of these names. Python's `argparse` also takes the start of a name.
     pub(super) fn get(&self, names: &[&str]) -> Setting {
         let is_doubtful = |name: &&str| name.split('.').any(|key| self.doubtful_keys.iter().any(|it| it == key));
         let holds = |entry: &Entry, name: &&str| match name.strip_prefix(&entry.name) {
-            Some(rest) => rest.is_empty() || (rest.starts_with('.') && entry.value.is_none()),
+            Some(rest) if rest.starts_with('.') => entry.value.is_none(),
+            Some(rest) => rest.is_empty() || (entry.name.contains('-') && !name.contains('.')),
             None => false,
         };
         let found = self.entries.iter().filter(|entry| names.iter().any(|name| holds(entry, name)));
@@ -148,6 +149,15 @@ impl<'a> Arguments<'a> {
                 let value = value.and_then(|text| Setting::of_text(text, place).given());
                 self.entries.push(Entry { name, value, is_from_file: false });
             }
+        }
+    }
+
+    /// Adds the flag that names the weights. Of a path that starts in an unknown place, the end still tells which.
+    pub(super) fn add_weights(&mut self, name: &str, path: &Text, place: &Location) {
+        let tail = Some(text::known_tail(path.as_str())).filter(|tail| tail.starts_with('/'));
+        match tail.filter(|_| text::starts_unknown(path.as_str()) && !text::split_maybe(path.as_str()).0) {
+            Some(tail) => self.add_flag(name, Some(&Text::new(format!("…{tail}"))), place),
+            None => self.add_flag(name, Some(path), place),
         }
     }
 

@@ -106,6 +106,13 @@ impl Group {
         product(&[&self.server.gpus(), &self.workers])
     }
 
+    /// The fewest GPUs that they can take: an unknown size is at least 1.
+    pub(crate) fn least_gpus(&self) -> Known<u32> {
+        let Server { replicas, pp, pcp, tp, .. } = &self.server;
+        let known = [replicas, pp, pcp, tp].into_iter().filter(|size| size.is_some());
+        product(&Vec::from_iter(known.chain([&self.workers])))
+    }
+
     /// Whether these servers generate the replies.
     pub(crate) fn decodes(&self) -> bool {
         self.role != Role::Prefill

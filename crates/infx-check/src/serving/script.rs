@@ -13,9 +13,27 @@ use crate::shell::trace::{self, Call, Surroundings};
 use crate::shell::{Script, assignment_in};
 
 /// Programs that start the command in their arguments. So does any `python`.
-const WRAPPERS: [&str; 16] = [
-    "command", "docker", "env", "exec", "mpirun", "nohup", "nsys", "numactl", "podman", "setsid", "srun", "stdbuf",
-    "sudo", "taskset", "time", "timeout",
+const WRAPPERS: [&str; 20] = [
+    "apptainer",
+    "command",
+    "conda",
+    "docker",
+    "env",
+    "exec",
+    "mpirun",
+    "nohup",
+    "nsys",
+    "numactl",
+    "podman",
+    "setsid",
+    "singularity",
+    "srun",
+    "stdbuf",
+    "sudo",
+    "taskset",
+    "time",
+    "timeout",
+    "uv",
 ];
 
 /// How the names of flags that take a value end. An unquoted unknown after any other flag may be further flags.
@@ -119,7 +137,13 @@ fn server(call: &Call, script: &Script, repository: &dyn Repository) -> Option<(
                 None => arguments.is_open = true,
             }
         }
-        arguments.add_flag(name, value.as_ref(), place.as_ref().unwrap_or(&script.source().line(1)));
+        let place = place.clone().unwrap_or_else(|| script.source().line(1));
+        match value {
+            Some(path) if matches!(normal(name).as_str(), "model" | "model-path") => {
+                arguments.add_weights(name, path, &place)
+            }
+            _ => arguments.add_flag(name, value.as_ref(), &place),
+        }
     }
     let server = (engine.read)(&arguments);
     Some((engine, place.clone(), server))
@@ -170,6 +194,12 @@ impl Flags {
             let own = values.iter().take_while(|it| is_doubtful(it)).count().max(1);
             let others = values.split_off(own.min(values.len()));
             flags.is_open |= !text::is_known(name) || others.iter().any(|it| text::starts_unknown(it.as_str()));
+            // The weights may stand after a flag. Put first, they give way to any that are named outright.
+            if let Some(path) = others.iter().find(|it| is_bare_path(it)).filter(|_| !name.ends_with("name")) {
+                flags
+                    .list
+                    .insert(0, Flag { name: "model".to_owned(), value: Some(path.clone()), place: place_of(path) });
+            }
             let value = values.into_iter().next().filter(|_| !is_doubtful(word));
             flags.list.push(Flag { name: name.to_owned(), value, place: place_of(word) });
             rest = next;
@@ -181,6 +211,10 @@ impl Flags {
 fn is_flag(word: &Text) -> bool {
     let name = text::split_maybe(word.as_str()).1.strip_prefix('-');
     name.is_some_and(|name| !name.is_empty() && !name.starts_with(|first: char| first.is_ascii_digit()))
+}
+
+fn is_bare_path(word: &Text) -> bool {
+    word.known().is_some_and(|text| text.contains('/') && !text.contains(['=', ':']))
 }
 
 fn takes_value(flag: &str) -> bool {

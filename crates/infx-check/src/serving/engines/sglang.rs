@@ -38,7 +38,7 @@ fn read(arguments: &Arguments<'_>) -> Server {
     Server {
         pp: arguments.size(&["pipeline-parallel-size", "pp-size", "pp"]),
         pcp: arguments.default(1),
-        speculation: arguments.text(&["speculative-algorithm", "speculative-algo"]),
+        speculation: arguments.text(&["speculative-algorithm"]),
         draft_length: arguments.get(&["speculative-num-steps"]).number(),
         acceptance: arguments.or(arguments.variable("SGLANG_SIMULATE_ACC_LEN"), None, pinned),
         offload: any_of(OFFLOAD_SWITCHES.map(|name| arguments.name_if_on(name))),

@@ -6,7 +6,12 @@ use crate::serving::{Fact, Known, Server, product};
 
 pub(super) const ENGINE: Engine = Engine {
     name: "vllm",
-    commands: &[&["vllm", "serve"], &["vllm.entrypoints.openai.api_server"], &["dynamo.vllm"]],
+    commands: &[
+        &["vllm", "serve"],
+        &["vllm.entrypoints.cli.main", "serve"],
+        &["vllm.entrypoints.openai.api_server"],
+        &["dynamo.vllm"],
+    ],
     config_flags: &["config"],
     structured: &["speculative-config", "sc", "kv-transfer-config"],
     read,
