@@ -83,3 +83,12 @@ fn line_ends_that_git_converts_are_no_finding() {
     repository.git(&["config", "core.autocrlf", "false"]);
     repository.run("infx-check").exits(1).reports("CRLF line ends");
 }
+
+#[test]
+fn a_broken_entry_does_not_make_its_waiver_look_unused() {
+    let repository = repository();
+    repository.write("infx.yaml", "checks:\n  waivers:\n  - {rule: mutable-image, place: vole-*, reason: Nightly}\n");
+    repository.edit(MASTER, "v1.4.0", "latest").edit(MASTER, "dp-attn: false", "dp_attn: false");
+    let found = findings(&repository.run("infx-check --format json").exits(1));
+    assert!(found.iter().all(|it| it.starts_with("error unknown-field")), "{found:?}");
+}

@@ -25,7 +25,8 @@ fn check(snapshot: &Snapshot<'_>, findings: &[Diagnostic], has_base: bool) -> Ve
             _ if findings.iter().any(|found| covers(waiver, found)) => {}
             None => unused.push(no_such_rule(&waiver.rule, locate("rule"))),
             Some(rule) if rule.needs_base() && !has_base => {}
-            Some(_) if snapshot.may_hide(&waiver.place) => {}
+            // A broken file or entry may hide the finding.
+            Some(_) if snapshot.survey.findings.has_errors() || snapshot.obstacles.has_errors() => {}
             Some(_) => {
                 let message = format!("no `{}` finding at `{}` needs this waiver", waiver.rule, waiver.place);
                 unused.push(RULE.at(locate("place"), message).with_help("remove it"));
