@@ -56,6 +56,9 @@ fn vllm() {
 fn sglang() {
     let drafts = |count: u32, pin: f64| json!({"speculative-algorithm": "EAGLE", "speculative-num-steps": count, "SGLANG_SIMULATE_ACC_LEN": pin});
     let ranks = |cap: u32| json!({"dp-size": 4, "enable-dp-attention": true, "max-running-requests": cap});
+    let block = |size: u32| {
+        merged(drafts(1, 2.6), &json!({"speculative-algorithm": "DSPARK", "speculative-dspark-block-size": size}))
+    };
     let offload = |is_on: bool| json!({"enable-hierarchical-cache": is_on, "hicache-ratio": 2});
     let cases = vec![
         ("gpu-mismatch", json!({"dp-attn": true}), json!({"dp-size": 4}), ranks(64)),
@@ -69,6 +72,7 @@ fn sglang() {
         ("offload-mode", offloading(), offload(false), offload(true)),
         ("offload-mode", offloading(), json!({}), json!({"enable-hisparse": true})),
         ("golden-acceptance", pinned(), drafts(2, 2.6), drafts(3, 2.6)),
+        ("golden-acceptance", pinned(), block(2), block(3)),
         ("golden-acceptance", pinned(), drafts(2, -1.0), drafts(2, 2.25)),
         ("golden-acceptance", speculative(), drafts(3, 2.6), drafts(3, -1.0)),
     ];

@@ -61,6 +61,15 @@ fn inferencex_needs_no_list_of_its_retirements() {
 }
 
 #[test]
+fn an_edit_to_a_retired_keys_script_submits_it_only_with_a_changelog_entry() {
+    let repository = repository();
+    repository.write("MODELS.md", "").commit("Notices").edit(SCRIPT, "vllm serve", "LOG=1 vllm serve");
+    repository.run("infx-check --base main --date 2026-07-17").exits(0);
+    list_in_changelog(&repository, "vole-fp8-x900-vllm");
+    repository.run("infx-check --base main --date 2026-07-17").exits(1).reports("this change submits it");
+}
+
+#[test]
 fn a_retirement_does_not_hold_before_inferencex_announced_it() {
     let repository = repository();
     repository.write("MODELS.md", "").write(MASTER, repository.read(MASTER).replace("prefix: vole", "prefix: kimik3"));

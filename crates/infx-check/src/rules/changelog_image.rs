@@ -8,7 +8,7 @@ use infx_source::{Diagnostic, Location};
 use crate::change::Change;
 
 rule! {
-    /// A new changelog entry names a tag of a key's image repository, and never the tag that the key uses.
+    /// A new changelog entry names a tag of a key's image repository, and none names the tag that the key uses.
     ///
     /// This is what is left when an image is changed again during review. The changelog is published with the results,
     /// and cannot be corrected once merged.
@@ -22,17 +22,26 @@ fn check(change: &Change<'_>) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
     for added in change.added() {
         let entries = added.entry().configs(change.head.repository());
-        findings.extend(entries.iter().filter_map(|entry| judge(added, entry, &entries)));
+        let judged = entries.iter().filter_map(|entry| Some((entry, judge(added, entry, &entries)?)));
+        findings.extend(judged.filter(|(entry, _)| !is_tag_named(change, entry)).map(|(_, finding)| finding));
     }
     findings
+}
+
+/// Whether any new entry for the key names the tag in use.
+fn is_tag_named(change: &Change<'_>, entry: &Entry) -> bool {
+    let image = entry.image.parse::<Reference>().ok();
+    let Some(tag) = image.as_ref().and_then(Reference::tag) else { return false };
+    let names_tag =
+        |added: &&Added| added.descriptions().any(|(line, _)| words(line).any(|word| has_tag(word, tag.as_str())));
+    let lists_key =
+        |added: &Added| added.entry().configs(change.head.repository()).iter().any(|it| it.key == entry.key);
+    change.added().iter().filter(names_tag).any(lists_key)
 }
 
 fn judge(added: &Added, entry: &Entry, listed: &[&Entry]) -> Option<Diagnostic> {
     let image: Reference = entry.image.parse().ok()?;
     let tag = image.tag()?.as_str();
-    if added.descriptions().any(|(line, _)| words(line).any(|word| has_tag(word, tag))) {
-        return None;
-    }
     // In an entry for several keys, a tag may be there for another of them.
     let is_anothers =
         |named: &Reference| listed.iter().filter_map(|it| it.image.parse().ok()).any(|it| named.agrees_with(&it));

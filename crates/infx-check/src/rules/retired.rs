@@ -54,9 +54,14 @@ fn check(snapshot: &Snapshot<'_>, change: Option<&Change<'_>>, today: Date) -> V
         list.iter().enumerate().filter(|(_, it)| it.since.is_none_or(|day| day <= today)).collect();
     in_force.sort_by_key(|(_, retired)| retired.announced);
 
+    let listed = change.map(Change::listed).unwrap_or_default();
     let judge = |it: LinkedArm<'_>| {
         let (index, retired) = *in_force.iter().find(|(_, retired)| applies(retired, it))?;
-        let is_submitted = change.is_some_and(|change| change.submits(&it.entry.key));
+        // An edit to a script or recipe alone runs nothing.
+        let key = it.entry.key.as_str();
+        let is_meant_to_run =
+            |change: &Change<'_>| change.diff.key(key).is_some() || listed.contains(&(key, it.kind()));
+        let is_submitted = change.is_some_and(|change| change.submits(key) && is_meant_to_run(change));
         let finding = (is_submitted || !is_inferencex).then(|| describe(it, retired, is_submitted))?;
         Some(match is_inferencex {
             true => finding.with_help(format!("see {INFERENCEX_NOTICES}")),

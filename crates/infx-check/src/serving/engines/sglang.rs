@@ -35,11 +35,19 @@ fn read(arguments: &Arguments<'_>) -> Server {
         false => arguments.size(&["expert-parallel-size", "ep-size", "ep"]),
     });
     let pinned = |text: &str| text.parse().ok().map(|length: f64| Some(length).filter(|length| *length > 0.0));
+    let speculation = arguments.text(&["speculative-algorithm"]);
+    // These methods draft a block in one step, so the steps are not the draft length.
+    let method = speculation.as_ref().and_then(|it| it.value.as_deref()).map(str::to_lowercase);
+    let draft_length = match method.as_deref() {
+        Some("dspark") => arguments.get(&["speculative-dspark-block-size"]).number(),
+        Some("dflash" | "ngram") => None,
+        _ => arguments.get(&["speculative-num-steps"]).number(),
+    };
     Server {
         pp: arguments.size(&["pipeline-parallel-size", "pp-size", "pp"]),
         pcp: arguments.default(1),
-        speculation: arguments.text(&["speculative-algorithm"]),
-        draft_length: arguments.get(&["speculative-num-steps"]).number(),
+        speculation,
+        draft_length,
         acceptance: arguments.or(arguments.variable("SGLANG_SIMULATE_ACC_LEN"), None, pinned),
         offload: any_of(OFFLOAD_SWITCHES.map(|name| arguments.name_if_on(name))),
         weights: arguments.get(&["model-path", "model"]).given(),
