@@ -61,7 +61,7 @@ fn what_bash_refuses_is_an_error_though_the_grammar_takes_it() {
         ("if a; then b; else\nfi\n", "`else` needs at least one command after it"),
         ("for a in b; do\ndone\n", "`do` needs at least one command after it"),
         ("f() {\n}\n", "`{` needs at least one command after it"),
-        ("cat <<END\na\n", "this `<<` is never closed"),
+        ("cat <<END\n$a\nb\n", "this `<<` is never closed"),
         ("cat <<END\na\n  END\nb\n", "this `<<` is never closed"),
     ] {
         assert_eq!(script(text).syntax_error().map(|it| it.kind.to_string()).as_deref(), Some(expected), "{text}");
