@@ -40,6 +40,17 @@ fn finds_a_planted_regression_in_at_most_six_candidates() {
 }
 
 #[test]
+fn a_failure_that_has_been_marked_as_known_is_still_found() {
+    for scope in ["metric: tput_per_gpu", "when: {conc: 4}"] {
+        let (desk, file) = (planted(6, ""), "repo/utils/evals/thresholds.yaml");
+        let mark =
+            format!("known-failing: [{{{scope}, reason: Slow, link: 'https://example.com', until: 2999-01-01}}]");
+        desk.sandbox.write(file, desk.sandbox.read(file) + &mark);
+        bisect(&desk, "").exits(0).prints("first bad image: example/engine:v1.6.0");
+    }
+}
+
+#[test]
 fn a_close_verdict_is_repeated_and_outvoted() {
     let desk = planted(11, r#"if [ $minor = 7 ] && [ ! -e "$NOTES/seen" ]; then touch "$NOTES/seen"; tput=790; fi"#);
     bisect(&desk, "").exits(0).says("first bad image: example/engine:v1.11.0").says("v1.7.0 is good");

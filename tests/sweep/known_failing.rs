@@ -1,6 +1,7 @@
 //! Jobs under a known-failing mark.
 
 use crate::desk::Desk;
+use crate::support::Ran;
 
 const THRESHOLDS: &str = "repo/utils/evals/thresholds.yaml";
 const CRASH: &str = r#"[ "$CONC" != 2 ] || exit 1"#;
@@ -41,4 +42,37 @@ fn a_row_may_bring_its_own_mark_as_a_leg_does() {
     let desk = Desk::new(&[1, 2], CRASH);
     desk.sandbox.edit("rows.json", r#""conc":2"#, r#""conc":2,"known-failing":"It crashes""#);
     desk.sweep("--out out").exits(0).prints("known-failing: It crashes");
+
+    desk.behave("").sweep("--out mended").exits(0).prints("remove its known-failing mark");
+    desk.sandbox.edit("rows.json", r#","known-failing":"It crashes""#, "");
+    desk.sweep("--out mended").exits(0).reports("2 of 2 jobs have ended");
+}
+
+#[test]
+fn a_job_that_misses_a_bound_under_a_mark_has_not_passed() {
+    let desk = Desk::new(&[1, 2], r#"[ "$CONC" != 2 ] || tput=500"#);
+    for scope in ["when: {conc: 2}, ", "metric: tput_per_gpu, when: {conc: 2}, "] {
+        let bound = "bounds: [{metric: tput_per_gpu, min: 800}]\n";
+        desk.sandbox.write(THRESHOLDS, mark(scope, "2999-01-01") + bound);
+        let ran = desk.sweep("--out out").exits(0).prints("jobs: 1 passed, 1 known-failing").prints("(< 800");
+        assert!(!ran.stdout.contains("it now passes"), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_mark_does_not_excuse_the_cluster() {
+    let desk = Desk::new(&[2], "");
+    desk.sandbox.write(THRESHOLDS, mark("when: {conc: 2}, ", "2999-01-01"));
+    desk.sandbox.write("repo/engine.sh", "[ $1 = ps ] || { echo 'the daemon is down' >&2; exit 1; }");
+    let engine = format!("container={{kind:docker,command:[sh,{}]}}", desk.sandbox.path("repo/engine.sh").display());
+    let mut sweep = desk.command("sweep rows.json --out out");
+    Ran::of(sweep.args(["--set", &engine.replace(':', ": ")])).exits(1).prints("conc2 failed: infrastructure failed");
+}
+
+#[test]
+fn a_marked_job_is_not_the_canary() {
+    let desk = Desk::new(&[1, 2, 4], "exit 1");
+    desk.sandbox.write(THRESHOLDS, mark("when: {conc: 1}, ", "2999-01-01"));
+    desk.sweep("--out out --jobs 3").exits(1);
+    assert_eq!(desk.take_started(), [2]);
 }

@@ -132,6 +132,11 @@ impl Launcher {
         Ok(Self { baseline: Some(baseline), ..self })
     }
 
+    /// Whether the row's whole job has a known-failing mark that still holds.
+    pub(crate) fn is_marked(&self, row: &Row) -> bool {
+        self.gate.thresholds.known_failing(row).is_some_and(|mark| mark.holds())
+    }
+
     pub(crate) fn plan(&self, launch: &Launch<'_>) -> Result<Plan, Error> {
         let job = launch.job(self.agentx_fast).map_err(|error| launch.refused(error))?;
         let workspace = launch.checkout.map_or(&*self.workspace, |(workspace, _)| workspace);

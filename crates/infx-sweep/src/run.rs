@@ -116,6 +116,11 @@ impl Run {
         self.judgement.has_failures().then(|| checks.chain(findings).collect::<Vec<_>>().join("; "))
     }
 
+    /// Whether a value is out of bounds under a known-failing mark.
+    pub(crate) fn has_known_failure(&self) -> bool {
+        self.judgement.checks.iter().any(|check| check.status() == Status::KnownFailing)
+    }
+
     /// The score of the driver's own accuracy gate, if it has one.
     pub(crate) fn accuracy(&self) -> Option<&str> {
         self.record.notes.get("accuracy").map(String::as_str)

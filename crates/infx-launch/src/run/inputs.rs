@@ -26,8 +26,9 @@ const NEUTRAL_SETTINGS: [&str; 10] = [
     "results.",
 ];
 /// Likewise for variables.
-const NEUTRAL_VARIABLES: [&str; 7] = [
+const NEUTRAL_VARIABLES: [&str; 8] = [
     "GITHUB_RUN_ID",
+    "KNOWN_FAILING",
     "SALLOC_EXCLUDE",
     "SALLOC_TIME_LIMIT",
     "SLURM_ACCOUNT",

@@ -82,6 +82,8 @@ impl Bisection<'_> {
             (Some(_), Some(Verdict::Benchmark | Verdict::Passed)) if self.failure_is_bad => Quality::Bad,
             (Some(_), _) => Quality::Untestable,
             (None, _) if !run.far_worse.is_empty() || run.judgement.has_failures() => Quality::Bad,
+            // A failure is marked first, and then searched for.
+            (None, _) if run.has_known_failure() => Quality::Bad,
             (None, _) if run.is_in_doubt => Quality::Untestable,
             (None, _) if !was_judged && !self.failure_is_bad => {
                 let message = "nothing tells good from bad: no bound applies to this point, and no baseline has it";

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use infx_config::KnownFailing;
-use infx_launch::Cancel;
+use infx_launch::{Cancel, Verdict};
 use infx_matrix::Row;
+use infx_results::gate::Status;
 
 use super::Sweep;
 use crate::launcher::rename_earlier_run;
@@ -80,9 +81,12 @@ impl Job {
     pub fn standing(&self) -> Standing {
         match (self.counted(), self.runs.get(1)) {
             _ if !self.is_complete() => Standing::NotRun,
-            _ if self.has_failed() && self.mark.as_ref().is_some_and(KnownFailing::holds) => Standing::KnownFailing,
+            _ if self.has_failed() && self.mark_that_applies().is_some_and(KnownFailing::holds) => {
+                Standing::KnownFailing
+            }
             (None, _) => Standing::Failed,
             (Some(run), _) if run.judgement.has_failures() => Standing::FailedGate,
+            (Some(run), _) if run.has_known_failure() && !run.is_far_below => Standing::KnownFailing,
             (Some(_), None) => Standing::Passed,
             _ if !self.runs[0].is_far_below => Standing::Passed,
             (Some(_), Some(rerun)) if rerun.failure.is_some() => Standing::Unconfirmed,
@@ -101,16 +105,26 @@ impl Job {
             (None, _) => None,
         };
         let gate = self.counted().and_then(Run::gate_failure);
-        let mark = self.mark.as_ref().filter(|_| self.is_complete()).map(|mark| match self.has_failed() {
-            true => mark.to_string(),
-            false => format!("it now passes, so remove its known-failing mark; {mark}"),
+        let checks = self.counted().into_iter().flat_map(|run| &run.judgement.checks);
+        let excused = checks.filter(|check| check.status() == Status::KnownFailing).map(ToString::to_string);
+        let mark = self.mark_that_applies().and_then(|mark| match self.counted() {
+            _ if self.has_failed() => Some(mark.to_string()),
+            Some(run) if run.has_known_failure() || run.is_far_below => None,
+            _ => Some(format!("it now passes, so remove its known-failing mark; {mark}")),
         });
-        self.runs.iter().filter_map(describe).chain(gate).chain(mark).collect::<Vec<_>>().join("; ")
+        self.runs.iter().filter_map(describe).chain(gate).chain(excused).chain(mark).collect::<Vec<_>>().join("; ")
     }
 
     /// Whether it failed, and an eval score is all that its results lack.
     pub fn lacks_its_eval(&self) -> bool {
         self.standing() == Standing::Failed && self.runs.iter().any(|run| run.lacks_its_eval)
+    }
+
+    /// A job that the cluster failed was not tested, so its mark says nothing of that.
+    fn mark_that_applies(&self) -> Option<&KnownFailing> {
+        self.mark
+            .as_ref()
+            .filter(|_| self.is_complete() && self.runs[0].record.verdict != Some(Verdict::Infrastructure))
     }
 
     fn has_failed(&self) -> bool {

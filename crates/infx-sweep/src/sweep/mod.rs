@@ -94,7 +94,10 @@ impl<'a> Sweep<'a> {
     ///
     /// `folder` is where the sweep will keep its runs. It is not touched yet.
     pub fn plan(launcher: &'a Launcher, tasks: Vec<Task<'a>>, order: Order, folder: &Path) -> Result<Self, Error> {
-        let canary = infx_matrix::canary(tasks.iter().map(|task| &task.row)).filter(|_| order.canary);
+        // A job that is expected to fail cannot vouch for the others.
+        let unmarked = Vec::from_iter((0..tasks.len()).filter(|&index| !launcher.is_marked(&tasks[index].row)));
+        let canary = infx_matrix::canary(unmarked.iter().map(|&index| &tasks[index].row));
+        let canary = canary.filter(|_| order.canary).map(|position| unmarked[position]);
         let folder = crate::folder::resolve(folder)?;
         // What is wrong with the folder is reported when it is opened.
         let earlier = stored_purpose(&folder).ok().flatten();
@@ -143,9 +146,8 @@ impl<'a> Sweep<'a> {
 
     /// These results against the baseline, if there is one. Only the points that the sweep plans can be lost.
     pub fn compare<'r>(&'r self, results: &'r Results) -> Option<Comparison<'r>> {
-        let is_owed = |row: &&_| !self.launcher.gate.thresholds.known_failing(row).is_some_and(|mark| mark.holds());
         let comparison = Comparison::new(self.launcher.baseline.as_ref()?, results, self.launcher.noise)
-            .only_planned(self.tasks.iter().map(|task| &task.row).filter(is_owed));
+            .only_planned(self.tasks.iter().map(|task| &task.row).filter(|row| !self.launcher.is_marked(row)));
         Some(if self.order.allow_missing { comparison.allowing_missing() } else { comparison })
     }
 
