@@ -38,6 +38,10 @@ fn slurms_refusals_are_told_from_its_troubles() {
         (failed("Slurm backup controller in standby mode"), INFRASTRUCTURE, "standby"),
         (failed("Zero Bytes were transmitted or received"), INFRASTRUCTURE, "Zero Bytes"),
         (failed("Unable to contact slurm controller (connect failure)"), INFRASTRUCTURE, "Unable to contact"),
+        (failed("Rate limit exceeded, please retry later"), INFRASTRUCTURE, "Rate limit"),
+        (failed("Unexpected message received"), INFRASTRUCTURE, "Unexpected message"),
+        (failed("Communication connection failure"), INFRASTRUCTURE, "connection failure"),
+        (failed("Required partition not available (inactive or drain)"), INFRASTRUCTURE, "or drain"),
         ("salloc: error: Something is wrong with the boot of the nodes.".into(), INFRASTRUCTURE, "the boot"),
     ];
     for (message, code, cause) in cases {
@@ -53,6 +57,28 @@ fn a_passing_fault_is_tried_again_and_a_job_that_somebody_cancelled_is_not() {
         assert_verdict(&fleet, INFRASTRUCTURE, message);
         assert_eq!(fleet.record()["attempts"].as_array().unwrap().len(), attempts);
     }
+}
+
+#[test]
+fn slurm_failing_a_wrapper_in_the_foreground_is_not_the_benchmarks_fault() {
+    let settings = format!("{SLURM}\ndriver: {{kind: submit, command: [salloc]}}");
+    for (why, code) in [("Slurm backup controller in standby mode", INFRASTRUCTURE), ("Invalid qos", CONFIG)] {
+        let refusal = failing_with(&format!("salloc: error: Job submit/allocate failed: {why}"));
+        assert_verdict(&slurm(&settings, &refusal), code, why);
+    }
+    assert_verdict(&slurm(&settings, &failing_with("the server's Message send failure")), 1, "the server's");
+}
+
+#[test]
+fn a_step_that_srun_could_not_start_is_not_the_benchmarks_fault() {
+    let refusal = "srun: error: Unable to confirm allocation for job 7: Unexpected message received\n\
+                   srun: Check SLURM_JOB_ID environment variable. Expired or invalid job 7";
+    let srun = format!("case \"$*\" in *benchmarks/*) ;; *) echo fine; exit ;; esac\n{}", failing_with(refusal));
+    let fleet = slurm(SLURM, "echo 'salloc: Granted job allocation 7' >&2")
+        .with_program("squeue", "case \"$*\" in *--jobs*) [ -e cancelled ] || echo 'RUNNING|n1|None' ;; esac")
+        .with_program("scancel", "touch cancelled")
+        .with_program("srun", &srun);
+    assert_verdict(&fleet, INFRASTRUCTURE, "Unexpected message received");
 }
 
 #[test]
@@ -93,6 +119,8 @@ fn a_missing_image_is_told_from_a_missing_network_and_the_cause_is_quoted() {
         ("Error response from daemon: manifest for a:1 not found: manifest unknown".into(), CONFIG, "manifest unknown"),
         (format!("{resolve}registry.example/a:1: not found"), CONFIG, "not found"),
         (format!("{resolve}failed to do request: dial tcp: connection refused"), INFRASTRUCTURE, "connection refused"),
+        ("no matching manifest for linux/arm64/v8 in the manifest list entries".into(), CONFIG, "arm64"),
+        ("Error response from daemon: unauthorized: authentication required".into(), CONFIG, "unauthorized"),
         (pyxis("pyxis:     [ERROR] URL https://registry.example/v2/a returned error code: 404"), CONFIG, "code: 404"),
         (pyxis("pyxis:     enroot-mount: failed to mount: /gone at /r/data: No such file"), INFRASTRUCTURE, "/gone"),
     ];

@@ -14,7 +14,7 @@ pub(crate) enum Class {
 }
 
 /// The first row that matches any line decides. A `*` stands for any text.
-const CAUSES: [(&str, Class); 25] = [
+const CAUSES: &[(&str, Class)] = &[
     ("Something is wrong with the boot of the nodes", Class::Node),
     ("has been cancelled", Class::Withdrawn),
     // Slurm names the limit on one line, and has one sentence for all of them on the next.
@@ -23,10 +23,19 @@ const CAUSES: [(&str, Class); 25] = [
     ("error: Assoc", Class::Config),
     ("Job violates accounting/QOS policy", Class::Passing),
     ("Unable to contact slurm controller", Class::Passing),
-    ("backup controller in standby mode", Class::Passing),
+    ("in standby mode", Class::Passing),
     ("Zero Bytes were transmitted or received", Class::Passing),
     ("Socket timed out", Class::Passing),
     ("Munge", Class::Passing),
+    ("Protocol authentication error", Class::Passing),
+    ("Communication * failure", Class::Passing),
+    ("Message * failure", Class::Passing),
+    ("Unexpected message received", Class::Passing),
+    ("Rate limit exceeded", Class::Passing),
+    ("MaxJobCount limit reached", Class::Passing),
+    ("I/O error writing script", Class::Passing),
+    ("Requested nodes are busy", Class::Passing),
+    ("Required * not available (", Class::Passing),
     ("Invalid account", Class::Config),
     ("Invalid qos", Class::Config),
     ("Invalid partition", Class::Config),
@@ -35,19 +44,35 @@ const CAUSES: [(&str, Class); 25] = [
     ("failed to resolve reference*: not found", Class::Config),
     ("error code: 404", Class::Config),
     ("error code: 401", Class::Config),
+    ("error code: 403", Class::Config),
     ("404 Not Found", Class::Config),
+    ("unauthorized: ", Class::Config),
+    ("no matching manifest for", Class::Config),
+    ("no image found in * for architecture", Class::Config),
     ("repository does not exist", Class::Config),
     ("access to the resource is denied", Class::Config),
     ("Invalid image reference", Class::Config),
+    // A registry's limit is not the fault of the node that met it.
+    ("toomanyrequests", Class::Passing),
+    ("error code: 429", Class::Passing),
     ("timed out", Class::Node),
     ("temporarily", Class::Node),
 ];
 
+/// How `salloc`, `sbatch` and `srun` say that no job was made.
+pub(crate) const NO_JOB: [&str; 3] =
+    ["Job submit/allocate failed", "Batch job submission failed", "Unable to allocate resources"];
+
+/// How `srun` says that it never started its program.
+pub(crate) const NO_STEP: [&str; 4] =
+    ["srun: unrecognized option", "Unable to confirm allocation", "Unable to create step", "Application launch failed"];
+
 /// Lines that follow a failure, and say nothing of its cause.
-const ECHOES: [&str; 11] = [
+const ECHOES: [&str; 12] = [
     "spank",
     "srun: *: task ",
     "srun: Terminating ",
+    "srun: Check SLURM_JOB_ID",
     "pyxis: child * failed",
     "pyxis: couldn't start container",
     "pyxis: container was not started successfully by another task",

@@ -7,7 +7,7 @@ use super::{Fault, Session};
 use crate::plan::container::Container;
 use crate::plan::step::{Place, Step};
 use crate::process::Redirects;
-use crate::process::causes::Class;
+use crate::process::causes::{Class, NO_STEP};
 use crate::process::login::Exit;
 use crate::slurm::{self, COMPLETING_TIMEOUT, State, Status};
 use crate::text::{Deferred, Text};
@@ -196,10 +196,9 @@ impl Session<'_> {
 
     /// Whether the step failed before its own program ran.
     fn never_started(&self, step: &Step, ended: &Exit) -> bool {
-        let slurm_failed = ["srun: unrecognized option", "Unable to create step", "Application launch failed"];
         match (&self.plan.container, step.place) {
             (_, Place::Login) => false,
-            _ if ended.stderr_has(&slurm_failed) => true,
+            _ if ended.stderr_has(&NO_STEP) => true,
             (Container::Pyxis { .. }, Place::Container(_)) => ended.stderr_has(&["spank_pyxis.so: task_init() failed"]),
             (Container::Docker(_), Place::Container(_)) => {
                 (ended.code == 125 && ended.stderr_has(&["docker: ", "Error: "])) || ended.stderr_has(&["OCI runtime"])

@@ -68,7 +68,11 @@ impl Session<'_> {
         if let Some(status) = self.job_id().and_then(|id| slurm::status(&self.login, &id).ok()) {
             self.attempt().nodes = status.nodes;
         }
-        self.require_success(step, ended?)?;
+        let ended = ended?;
+        if !ended.succeeded() && self.job_id().is_none() && ended.stderr_has(&causes::NO_JOB) {
+            return Err(self.refusal(&format!("`{}`", step.label), &ended));
+        }
+        self.require_success(step, ended)?;
         self.lost_allocation().map_or(Ok(()), Err)
     }
 
