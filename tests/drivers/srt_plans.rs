@@ -58,6 +58,17 @@ fn the_plan_shows_the_files_and_commands_for_srtctl() {
 }
 
 #[test]
+fn the_schedulers_limits_outrank_the_drivers_defaults_and_every_variant() {
+    let launcher = srt_job(&multi(&[LOCAL]));
+    let default = "driver.settings.default_time_limit='4:00:00'";
+    let plan = |change| launcher.launch(&["plan", ROW[0], ROW[1], "--set", default, "--set", change]).exits(0);
+    plan("scheduler.time=30m").prints("default_time_limit: 0:30:00");
+    plan("scheduler.time=null").prints("default_time_limit: \"4:00:00\"");
+    plan("scheduler.qos=night").prints("  sbatch_directives.qos\n");
+    plan("driver.patch={slurm.time_limit: '8:00:00'}").says("`driver.patch` replaces `scheduler.time`");
+}
+
+#[test]
 fn only_an_eval_takes_the_eval_recipe() {
     let launcher = srt_job(&multi(&[LOCAL, "EVAL_CONFIG_FILE=recipes/eval.yaml"]));
     assert_has(&line(&launcher.plan(&ROW), "submit"), &["-f recipes/otter.yaml "]);

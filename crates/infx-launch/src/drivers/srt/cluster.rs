@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::record;
 use super::setting::Setting;
+use super::{limits, record};
 use crate::plan::PlanError;
 use crate::plan::planner::Planner;
 use crate::plan::scheduler::Slurm;
@@ -59,6 +59,7 @@ pub(super) fn settings(
     slurm: &Slurm,
     clone: Option<&Text>,
     [models, images]: [&Aliases; 2],
+    overruled: &[String],
 ) -> Result<Setting, PlanError> {
     let table = |aliases: &Aliases| {
         Setting::Map(aliases.iter().map(|(name, path)| (name.into(), Setting::text(path))).collect())
@@ -81,7 +82,7 @@ pub(super) fn settings(
     ];
     let mut values: Vec<_> = values.into_iter().filter_map(|(key, value)| Some((Text::from(key), value?))).collect();
     record::add_settings(planner, &mut values)?;
-    for (key, value) in entries(&section.settings) {
+    for (key, value) in entries(&section.settings).filter(|(key, _)| !limits::is_overruled_default(key, overruled)) {
         values.push((key.into(), Setting::expand(planner, value)?));
     }
     // srtctl writes both directives unless it is told not to, and Slurm has `--segment` only from 24.05 on.

@@ -7,24 +7,32 @@ use crate::profile::driver::DriverSection;
 use crate::profile::merge::Origin;
 use crate::profile::model::entries;
 
+/// Each limit's name in the profile and in srtctl, and what srtctl asks for without it.
+const LIMITS: [(&str, &str, &str); 3] =
+    [("partition", "partition", "default"), ("account", "account", "default"), ("time", "time_limit", "01:00:00")];
+
+/// Whether a key of `srtslurm.yaml` is the default of a limit that is among the `overruled` routes.
+pub(super) fn is_overruled_default(key: &str, overruled: &[String]) -> bool {
+    key.strip_prefix("default_").is_some_and(|limit| overruled.contains(&format!("slurm.{limit}")))
+}
+
 /// The routes to drop from the recipe, so that the job gets what the plan shows.
 pub(super) fn overruled(
     planner: &mut Planner<'_>,
     section: &DriverSection,
     slurm: &Slurm,
 ) -> Result<Vec<String>, PlanError> {
-    let limits = [
-        ("partition", "partition", slurm.partition.is_some(), "default"),
-        ("account", "account", slurm.account.is_some(), "default"),
-        ("time", "time_limit", slurm.time.is_some(), "01:00:00"),
-    ];
-    let mut routes = Vec::new();
-    for (ours, theirs, is_set, invented) in limits {
+    let are_set = [slurm.partition.is_some(), slurm.account.is_some(), slurm.time.is_some()];
+    let mut routes = Vec::from_iter(slurm.qos.as_ref().map(|_| "sbatch_directives.qos".to_owned()));
+    for ((ours, theirs, invented), is_set) in LIMITS.into_iter().zip(are_set) {
         let (route, default) = (format!("slurm.{theirs}"), format!("default_{theirs}"));
-        let is_set_in_driver = entries(&section.settings).any(|(key, _)| *key == default)
-            || entries(&section.patch).any(|(key, _)| *key == route);
+        let is_patched = entries(&section.patch).any(|(key, _)| *key == route);
+        let is_set_in_driver = is_patched || entries(&section.settings).any(|(key, _)| *key == default);
         // A cluster's record gives defaults, and the plan shows the bound recipe that may replace them.
         if is_set && !matches!(planner.origin(&["scheduler", ours]), Origin::Cluster) {
+            planner
+                .warnings
+                .extend(is_patched.then(|| format!("`driver.patch` replaces `scheduler.{ours}` with its `{route}`")));
             routes.extend([route, format!("sbatch_directives.{ours}")]);
         } else if !is_set && !is_set_in_driver {
             let message =

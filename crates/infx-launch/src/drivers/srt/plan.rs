@@ -89,12 +89,13 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
     collect_logs(planner, &logs);
     let in_clone = checkout.as_ref().map(|_| clone);
     planner.variables.push(("SRTSLURM_CONFIG".into(), text![clone, "/srtslurm.yaml"]));
+    let overruled = limits::overruled(planner, section, slurm)?;
     let driver = SrtDriver {
         overlay: overlay
             .iter()
             .flat_map(|(from, to)| overlay_steps(text![planner.workspace, "/", from], text![clone, "/", to]))
             .collect(),
-        cluster: cluster::settings(planner, section, slurm, in_clone, [&models, &images])?,
+        cluster: cluster::settings(planner, section, slurm, in_clone, [&models, &images], &overruled)?,
         model_aliases: models.into_keys().collect(),
         image_aliases: images.into_keys().collect(),
         setup: [
@@ -104,7 +105,7 @@ pub(crate) fn plan(planner: &mut Planner<'_>, section: &DriverSection) -> Result
         .concat(),
         patch: patch(planner, section, slurm)?,
         remove: items(&section.remove).to_vec(),
-        overruled: limits::overruled(planner, section, slurm)?,
+        overruled,
         // srtctl prefers this variable to the recipe's name.
         apply: apply(planner, section, in_clone, reference)?
             .in_folder(clone)
