@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use infx_config::image::Reference;
+use infx_launch::Host;
 use infx_source::suggest::counted;
 use infx_sweep::{Bisection, Candidate, Conclusion, Launcher, Task};
 use infx_tools::tags::TagArgs;
@@ -72,7 +73,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tree = args.fleet.workspace.work_tree()?;
-    let rows = vec![crate::job_args::read_row(&args.row, args.index, &tree)?];
+    // A leg's recipe may leave its image to the workflow.
+    let image = args.image.iter().chain(&args.good).map(|image| ("IMAGE".into(), image.to_string().into()));
+    let host = Host::new(image.chain(std::env::vars_os()));
+    let rows = vec![crate::job_args::read_row(&args.row, args.index, &tree, &host)?];
     let (launcher, placement) = (args.judge.launcher(&tree)?, args.fleet.place(&tree, rows)?);
     let task = placement.tasks().pop().context("the row has no fleet")?;
     let mut bisection = args.bisection(&launcher, task)?;

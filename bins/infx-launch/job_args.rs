@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
+use infx_launch::Host;
 use infx_launch::job::{Dispatch, Job, JobError, Lane};
 use infx_matrix::Row;
 use infx_source::WorkTree;
@@ -67,7 +68,7 @@ impl JobArgs {
         let runner_name = self.runner_name.clone().or(std::env::var(RUNNER_NAME).ok()).filter(|name| !name.is_empty());
         let runner_name = runner_name.or(fleet.map(|fleet| format!("{fleet}_0")));
         let runner_name = runner_name.context("a row needs the runner that takes it: pass --runner-name NAME")?;
-        let row = read_row(file, self.index, tree)?;
+        let row = read_row(file, self.index, tree, &host())?;
         Job::from_row(&row, &runner_name, &self.dispatch()).with_context(|| format!("in {}", file.display()))
     }
 
@@ -93,8 +94,8 @@ pub(crate) fn read_rows(file: &Path, tree: &WorkTree) -> anyhow::Result<Vec<Row>
 }
 
 /// The row at `index` of such a file, or its only one.
-pub(crate) fn read_row(file: &Path, index: Option<usize>, tree: &WorkTree) -> anyhow::Result<Row> {
-    let mut rows = read_rows(file, tree)?;
+pub(crate) fn read_row(file: &Path, index: Option<usize>, tree: &WorkTree, host: &Host) -> anyhow::Result<Row> {
+    let mut rows = infx_launch::sglang::read_rows(&input::source(file)?, tree, host)?;
     let held = format!("{} holds {}", file.display(), counted(rows.len(), "row"));
     match (index, rows.len()) {
         (None, 1) => Ok(rows.swap_remove(0)),

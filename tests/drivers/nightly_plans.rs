@@ -60,6 +60,7 @@ fn the_plan_stream_is_left_out_of_speculation() {
 #[test]
 fn the_newest_launchers_inputs_are_taken_or_warned_of() {
     let launcher = on_sglangs_fleet("1p1d").with("IMAGE", "new:2").with("HF_CACHE", "/nvme/hub");
+    let launcher = launcher.with("MODEL_PREFIX", "").with("MATRIX_CONFIG_NAME", "otter-fp4-328-1p1d");
     let keys = "  kv_transfer_backend: mooncake\n  mc_disable_hip: 1\n  disable_radix_cache: false";
     launcher.sandbox.edit(RECIPE, "  image: example/engine:v0.9.1-20260301", keys);
     launcher.sandbox.edit(RECIPE, "bench:", "mtp: {enabled: true, draft_model: example/Draft}\nbench:");

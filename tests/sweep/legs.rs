@@ -80,3 +80,15 @@ fn a_marked_leg_that_cannot_run_is_known_failing() {
     sweep("2999-01-01").exits(0).prints("known-failing until 2999-01-01: draft capture");
     sweep("2020-01-01").exits(1).prints("expired on 2020-01-01");
 }
+
+#[test]
+fn a_leg_whose_recipe_names_no_image_is_bisected_on_those_given() {
+    let sandbox = nightly();
+    sandbox.edit("recipes/1p1d.yaml", "  image: example/engine:v0.9.1-20260301\n", "");
+    sandbox
+        .write("fleets/r77.yaml", "schema: 1\nfleet: r77\ndriver: {command: ['false']}\n")
+        .write("tags", "v1.0.0\nv1.1.0\n");
+    sandbox.write("leg.json", sandbox.run("infx-launch legs nightly-configs.yaml --filter otter-fp8-328-1p1d").stdout);
+    let line = "bisect --row leg.json --good a/b:v1.0.0 --bad a/b:v1.1.0 --tags-file tags --out search";
+    Ran::of(&mut launch(&sandbox, line)).exits(1).reports("trying a/b:v1.1.0");
+}

@@ -40,6 +40,9 @@ impl Job {
             targets: Targets::default(),
             stated: Vec::new(),
         };
+        if let Some(prefix) = job.prefix_in_leg_name().filter(|_| job.given("MODEL_PREFIX").is_none()) {
+            job.variables.insert("MODEL_PREFIX".into(), prefix);
+        }
         job.check_required()?;
         job.check_text()?;
         let concurrencies = job.read_concurrencies(if job.is_multinode() { "CONC_LIST" } else { "CONC" })?;
@@ -58,6 +61,11 @@ impl Job {
         job.targets = job.read_targets(concurrencies.clone())?;
         job.expected = job.read_expected(concurrencies)?;
         Ok(job)
+    }
+
+    /// SGLang's newest launcher takes no `MODEL_PREFIX`, but its legs' names begin with it.
+    fn prefix_in_leg_name(&self) -> Option<String> {
+        Some(self.leg()?.split_once(&format!("-{}-", self.given("PRECISION")?))?.0.to_owned())
     }
 
     fn check_required(&self) -> Result<(), JobError> {
