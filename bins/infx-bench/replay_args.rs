@@ -103,7 +103,7 @@ pub(crate) struct ServerArgs {
     /// Name each conversation in X-Session-ID
     #[arg(long, env = "AIPERF_HTTP_X_SESSION_ID_FROM_CORRELATION_ID", value_parser = FalseyValueParser::new())]
     pub session_header: bool,
-    /// Wait until /health answers, for at most this long [default: 7200]
+    /// Wait until the server can serve the model, for at most this long [default: 7200]
     #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "7200", value_parser = seconds)]
     pub wait_ready: Option<Duration>,
     /// Stop as soon as this process is gone

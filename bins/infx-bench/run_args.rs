@@ -75,7 +75,7 @@ pub(crate) struct Server {
     /// Appended to the URL [default: /v1/completions, or /v1/chat/completions for openai-chat]
     #[arg(long, value_name = "PATH")]
     pub endpoint: Option<String>,
-    /// Wait until /health answers, for at most this long [default: 7200]
+    /// Wait until the server can serve the model, for at most this long [default: 7200]
     #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "7200", value_parser = seconds)]
     #[serde(skip)]
     pub wait_ready: Option<Duration>,

@@ -86,6 +86,30 @@ fn the_client_and_the_launcher_agree_on_what_is_ready() {
 }
 
 #[test]
+fn a_front_end_that_lists_other_models_is_asked_for_this_one() {
+    let listing = |model: &'static str, refusals| {
+        Scripted::start(move |request, earlier_posts, stream| {
+            let reply = match request.path() {
+                "/v1/models" => response("200 OK", &format!(r#"{{"data": [{model}]}}"#)),
+                "/v1/completions" if earlier_posts >= refusals => good_response(),
+                _ => response("404 Not Found", ""),
+            };
+            stream.write_all(reply.as_bytes())
+        })
+    };
+    const OTHER: &str = r#"{"id": "other"}"#;
+    for (model, refusals, extra_posts) in
+        [(OTHER, 3, 4), (OTHER, 0, 1), (r#"{"id": "m"}"#, 0, 0), (r#"{"id": "/a.gguf", "owned_by": "llamacpp"}"#, 0, 0)]
+    {
+        let server = listing(model, refusals);
+        Run::against(&server.url, "--wait-ready").finish().exits(0);
+        assert_eq!(server.posted().len(), 4 + extra_posts, "{model}");
+    }
+    let never = listing(OTHER, usize::MAX);
+    Run::against(&never.url, "--wait-ready 0.1").finish().exits(1).says("not ready");
+}
+
+#[test]
 fn a_routers_metrics_are_found_and_a_run_says_when_there_are_none() {
     let router = Scripted::start(|request, _, stream| {
         let reply = match request.path() {

@@ -190,7 +190,7 @@ impl Benchmark {
         self.client.reserve(warm_ups.load(self.warm_ups, &self.options))?;
         if let Some(timeout) = self.wait_ready {
             progress(Progress::Waiting);
-            server::wait_until_ready(&dialer, timeout, self.server_pid, control);
+            server::wait_until_ready(&dialer, Some(&self.body.model), timeout, self.server_pid, control);
         }
         if self.warm_ups > 0 && control.stopped().is_none() && total > 0 {
             encoder.asked[0].repeats = true;

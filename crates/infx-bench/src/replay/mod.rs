@@ -171,7 +171,13 @@ impl Replay {
         let driver = Driver::new(&composer, &settings, tokenizer, control);
         if let Some(timeout) = settings.wait_ready {
             progress(Progress::Waiting);
-            server::wait_until_ready(&dialer, timeout, settings.server_pid, control);
+            server::wait_until_ready(
+                &dialer,
+                composer.common_keys["model"].as_str(),
+                timeout,
+                settings.server_pid,
+                control,
+            );
         }
 
         let mut run_period = |announcement: Progress| {

@@ -56,7 +56,7 @@ impl ServedModel {
     pub fn find(endpoint: Endpoint, wait_ready: Option<Duration>, server_pid: Option<u32>) -> Result<Self, ModelError> {
         let (dialer, control) = (Dialer::new(endpoint)?, Control::default());
         if let Some(timeout) = wait_ready {
-            server::wait_until_ready(&dialer, timeout, server_pid, &control);
+            server::wait_until_ready(&dialer, None, timeout, server_pid, &control);
         }
         if let Some(reason) = control.stopped() {
             return Err(ModelError::NoList(reason.to_string()));
