@@ -89,7 +89,10 @@ fn an_image_is_imported_for_the_nodes_and_is_reused_without_its_lock() {
     fleet.sandbox.run(&format!("stat -c %a {IMAGE_FILE}.lock")).prints("666");
     let fleet = fleet.with_program("flock", "exit 65");
     fleet.run().exits(0).prints("reusing");
-    fleet.launch(&["run", "--set", "hardware.arch=x86_64"]).exits(2).reports("is for aarch64, not x86_64");
+    for when in ["container.cache.import_on=job", "container.cache.import_on=never"] {
+        let ran = fleet.launch(&["run", "--set", "hardware.arch=x86_64", "--set", when]);
+        ran.exits(2).reports("is for aarch64, not x86_64");
+    }
     fleet.launch(&["run", "--image", "localhost/lab:2"]).exits(2).reports("writable for every user");
 }
 

@@ -9,15 +9,20 @@ misconfigured() {
   exit 3
 }
 
-# Ends the script if the cache has the image. FILE.source holds its reference, then its architecture if one was named.
-reuse() {
-  local held=()
-  unsquashfs -l "$file" >/dev/null 2>&1 || return 0
+# Reads FILE.source into held: the image's reference, then its architecture if one was named.
+check_architecture() {
+  held=()
   [ ! -s "$file.source" ] || mapfile -t held <"$file.source"
-  # Two references can share a cache key, as a/b:c and a_b:c do.
-  [ "${held[0]:-$uri}" = "$uri" ] || misconfigured "$file holds ${held[0]}, not $uri: delete it, or set container.cache.file"
   [ -z "$arch" ] || [ "${held[1]:-$arch}" = "$arch" ] ||
     misconfigured "$file is for ${held[1]}, not $arch: delete it, or give each architecture its own cache"
+}
+
+# Ends the script if the cache has the image.
+reuse() {
+  unsquashfs -l "$file" >/dev/null 2>&1 || return 0
+  check_architecture
+  # Two references can share a cache key, as a/b:c and a_b:c do.
+  [ "${held[0]:-$uri}" = "$uri" ] || misconfigured "$file holds ${held[0]}, not $uri: delete it, or set container.cache.file"
   echo "reusing $file"
   exit 0
 }
@@ -36,10 +41,12 @@ main() {
   local file=$1 lock=$2 seconds=$3 uri=$4 mode=$5 arch=${6-}
   if [ "$mode" = check ]; then
     unsquashfs -l "$file" >/dev/null || misconfigured "$file is not an image, and this fleet never imports"
+    check_architecture
     return
   fi
   reuse
   mkdir -p "$(dirname "$file")" "$(dirname "$lock")"
+  [ -w "$(dirname "$file")" ] || misconfigured "cannot import $file: make its folder writable for every user of the cache"
   take_lock
   reuse
 
