@@ -58,6 +58,9 @@ impl Trial {
     /// A replay with `lanes` lanes. As in AIPerf, its ITL is the mean gap of each request, and so equals its TPOT.
     pub fn of_replay(lanes: u32, report: &replay::Report<'_>, percentiles: &[f64]) -> Self {
         let (details, [input, output]) = (&report.details, report.throughputs());
+        let unfinished = (details.unfinished > 0).then(|| {
+            format!("{} request(s) did not end in the grace period, and took at least that long", details.unfinished)
+        });
         Self {
             conc: lanes,
             output_throughput: output,
@@ -67,7 +70,7 @@ impl Trial {
             client_bound: details.client.bottleneck,
             simulated: details.simulated,
             error: details.errors.first().cloned(),
-            warnings: details.warnings.clone(),
+            warnings: [details.warnings.clone(), Warning::all([("unfinished", unfinished)])].concat(),
         }
     }
 }
