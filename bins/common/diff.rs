@@ -8,6 +8,7 @@ use infx_matrix::diff::{self, Diff, Points, RunnerDiff};
 use infx_source::escape::plain;
 use infx_source::{Git, WorkTree};
 
+use crate::layout::hang;
 use crate::output;
 
 /// What `head`, or else the work tree, has done to the matrix since its merge base with `base`.
@@ -56,13 +57,16 @@ impl DiffFormat {
 fn table(out: &mut impl Write, diff: &Diff) -> fmt::Result {
     let deployment = |points: &Points| plain(&points.deployment.to_string()).into_owned();
     for key in &diff.keys {
-        writeln!(out, "{}: {}", plain(&key.key), plain(&key.summary()))?;
+        writeln!(out, "{}", hang(&format!("{}: ", plain(&key.key)), &plain(&key.summary()), 6))?;
         let width = key.points.iter().map(|points| deployment(points).chars().count()).max().unwrap_or(0);
         for alike in key.alike() {
             for points in alike {
-                writeln!(out, "  {:7}  {:width$}  conc {}", points.change.name(), deployment(points), points.conc)?;
+                let text = format!("{:7}  {:width$}  conc {}", points.change.name(), deployment(points), points.conc);
+                writeln!(out, "{}", hang("  ", &text, 11))?;
             }
-            alike[0].change.fields().iter().try_for_each(|field| writeln!(out, "    {}", plain(&field.to_string())))?;
+            for field in alike[0].change.fields() {
+                writeln!(out, "{}", hang("    ", &plain(&field.to_string()), 6))?;
+            }
         }
         writeln!(out)?;
     }

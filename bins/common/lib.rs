@@ -9,6 +9,7 @@ pub mod edit;
 mod entry;
 pub mod findings;
 pub mod input;
+pub mod layout;
 mod logging;
 pub mod output;
 pub mod root;

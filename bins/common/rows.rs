@@ -4,9 +4,8 @@ use comfy_table::{CellAlignment, Table};
 use infx_config::{Settings, SpecDecoding};
 use infx_matrix::{Load, Plan, Row, Usage, usage_by_runner};
 
+use crate::layout::hang;
 use crate::output;
-
-const WIDTH: usize = 100;
 
 /// The table of a matrix.
 pub fn matrix_table(rows: &[Row], settings: &Settings) -> String {
@@ -51,25 +50,10 @@ fn by_key(rows: &[Row], settings: &Settings) -> String {
     let mut text: Vec<String> = Vec::new();
     for (key, [runner, load, jobs, gpus, points]) in &lines {
         text.extend(key.map(str::to_owned));
-        text.extend(hang(format!("  {runner:a$}  {load:b$}  {jobs:>c$}  {gpus:>d$} "), points));
+        let start = format!("  {runner:a$}  {load:b$}  {jobs:>c$}  {gpus:>d$}  ");
+        text.push(hang(&start, points, start.chars().count()));
     }
     text.join("\n")
-}
-
-/// `start` and then `words`. Those that do not fit continue below the first.
-fn hang(start: String, words: &str) -> Vec<String> {
-    let indent = start.chars().count();
-    let (mut lines, mut line) = (Vec::new(), start);
-    for word in words.split(' ') {
-        let used = line.chars().count();
-        if used > indent && used + 1 + word.chars().count() > WIDTH {
-            lines.push(std::mem::replace(&mut line, " ".repeat(indent)));
-        }
-        line.push(' ');
-        line.push_str(word);
-    }
-    lines.push(line);
-    lines
 }
 
 fn deployment(row: &Row) -> String {

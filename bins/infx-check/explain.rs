@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 use infx_check::{Registry, RuleText};
 use infx_source::suggest::did_you_mean;
-use infx_tools::{Outcome, output};
+use infx_tools::{Outcome, layout, output};
 
 /// Say what a rule reports, why it matters and what to do
 #[derive(clap::Args)]
@@ -23,9 +23,9 @@ impl Explain {
             Some(name) => output::print(find(&rules, &name)?)?,
             None if self.all => output::print(&rules)?,
             None => {
-                let mut table = output::table(["Rule", "Reports"]);
-                table.add_rows(rules.rules().map(|rule| [rule.name().to_owned(), rule.summary()]));
-                output::print_line(table.trim_fmt())?;
+                let mut rows = vec![["Rule", "Reports"].map(String::from)];
+                rows.extend(rules.rules().map(|rule| [rule.name().to_owned(), rule.summary()]));
+                output::print_line(layout::columns(&rows).join("\n"))?;
             }
         }
         Ok(Outcome::Passed)

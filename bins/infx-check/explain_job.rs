@@ -2,7 +2,7 @@
 
 use infx_check::ServedJob;
 use infx_source::WorkTree;
-use infx_tools::{Outcome, output};
+use infx_tools::{Outcome, layout, output};
 
 use crate::sides::HeadArgs;
 
@@ -41,18 +41,37 @@ impl Args {
 
 fn describe(job: &ServedJob) -> String {
     let conc: Vec<String> = job.conc.iter().map(u32::to_string).collect();
-    let heading = format!("{}, at concurrency {}", job.arm, conc.join(", "));
+    let heading = layout::hang(&format!("{}, ", job.arm), &format!("at concurrency {}", conc.join(", ")), 2);
     let Some(file) = &job.file else {
         return format!("{heading}\nunknown: no script or recipe here starts its servers");
     };
     if job.values.is_empty() {
         return format!("{heading}\nunknown: no server of a known engine is found in {file}");
     }
-    let mut table = output::table(["Role", "Value", "Arm", "Runs", "Set at"]);
-    table.add_rows(job.values.iter().map(|it| {
-        let set_at = it.set_at.as_deref().map(|place| place.rsplit('/').next().unwrap_or(place));
-        let set_at = set_at.unwrap_or(if it.value.is_some() && it.name != "engine" { "default" } else { "" });
+    let named = table(job, str::to_owned);
+    if layout::fits(&named) {
+        return format!("{heading}\n{file}\n{named}");
+    }
+    // The job's own file stands above the table, so its name can go.
+    let numbered = table(job, |place| {
+        let line = place.strip_prefix(last_part(file)).and_then(|rest| rest.strip_prefix(':')?.split(':').next());
+        line.map_or(place.to_owned(), |line| format!("line {line}"))
+    });
+    format!("{heading}\n{file}\n{numbered}")
+}
+
+fn last_part(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn table(job: &ServedJob, shorten: impl Fn(&str) -> String) -> String {
+    let mut rows = vec![["Role", "Value", "Arm", "Runs", "Set at"].map(String::from)];
+    rows.extend(job.values.iter().map(|it| {
+        let set_at = it.set_at.as_deref().map(last_part).map(&shorten);
+        let set_at =
+            set_at.as_deref().unwrap_or(if it.value.is_some() && it.name != "engine" { "default" } else { "" });
         [it.role, it.name, it.label.as_deref().unwrap_or_default(), it.value.as_deref().unwrap_or("unknown"), set_at]
+            .map(String::from)
     }));
-    format!("{heading}\n{file}\n{}", table.trim_fmt())
+    layout::columns(&rows).join("\n")
 }

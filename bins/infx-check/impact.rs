@@ -1,5 +1,6 @@
 //! `impact`: the keys and jobs that depend on something.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::bail;
@@ -7,7 +8,7 @@ use infx_check::{Impact, KeyImpact};
 use infx_source::WorkTree;
 use infx_source::suggest::counted;
 use infx_tools::root::path_in;
-use infx_tools::{Outcome, output};
+use infx_tools::{Outcome, layout, output};
 
 use crate::sides::SideArgs;
 
@@ -83,12 +84,23 @@ fn details(affected: &KeyImpact) -> String {
     format!("{}\n{}", affected.key, lines.collect::<String>())
 }
 
+/// Many keys share a cause, so each cause is a heading above its keys.
 fn table(keys: &[KeyImpact]) -> String {
-    let mut table = output::table(["Key", "Runner", "Jobs", "GPUs", "Because"]);
-    table.add_rows(keys.iter().map(|it| {
-        [it.key.clone(), it.runner.clone(), it.jobs.to_string(), it.gpus.to_string(), it.because.join("; ")]
-    }));
-    table.trim_fmt()
+    let mut rows = vec![["  Key", "Runner", "Jobs", "GPUs"].map(String::from)];
+    rows.extend(
+        keys.iter().map(|it| [format!("  {}", it.key), it.runner.clone(), it.jobs.to_string(), it.gpus.to_string()]),
+    );
+    let mut lines = layout::columns(&rows);
+    let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+    for (affected, line) in keys.iter().zip(lines.split_off(1)) {
+        let causes = affected.because.iter().map(|cause| if *cause == affected.key { "named" } else { cause });
+        by_cause.entry(Vec::from_iter(causes).join("; ")).or_default().push(line);
+    }
+    for (cause, keys) in by_cause {
+        lines.push(layout::hang("Because: ", &cause, 4));
+        lines.extend(keys);
+    }
+    lines.join("\n")
 }
 
 fn summarize(impact: &Impact) {

@@ -10,6 +10,7 @@ use infx_source::escape::{self, plain};
 use infx_source::suggest::counted;
 use infx_source::{Checkout, WorkTree};
 use infx_tools::diff::DiffFormat;
+use infx_tools::layout::{columns, hang};
 use infx_tools::tags::TagArgs;
 use infx_tools::{Outcome, output};
 use serde::Serialize;
@@ -17,7 +18,6 @@ use serde::Serialize;
 const EXAMPLES: &str = "Examples:
   infx-config outdated
   infx-config outdated 'dsr1-*' --within '~0.5' --format markdown";
-const HEADING: &str = "IMAGE AND KEYS";
 
 /// List each key's image, the newest tag of its line, and the `bump` to type
 #[derive(clap::Args)]
@@ -135,13 +135,16 @@ fn table(out: &mut impl Write, rows: &[Row<'_>]) -> fmt::Result {
     for row in rows {
         by_image.entry(row.image.and_then(|image| image.split('@').next())).or_default().push(row);
     }
-    let width = rows.iter().map(|row| plain(row.key).chars().count()).fold(HEADING.len(), usize::max);
-    writeln!(out, "{HEADING:width$}    NEWEST")?;
+    let cells = |row: &&Row<'_>| [format!("  {}", plain(row.key)), plain(row.verdict()).into_owned()];
+    let header = ["IMAGE AND KEYS", "NEWEST"].map(String::from);
+    let cells = Vec::from_iter([header].into_iter().chain(by_image.values().flatten().map(cells)));
+    let mut lines = columns(&cells).into_iter();
+    writeln!(out, "{}", lines.next().unwrap_or_default())?;
     for (image, rows) in by_image {
         writeln!(out, "{}", plain(image.unwrap_or("(no image)")))?;
-        rows.iter().try_for_each(|row| writeln!(out, "  {:width$}  {}", plain(row.key), plain(row.verdict())))?;
+        lines.by_ref().take(rows.len()).try_for_each(|line| writeln!(out, "{line}"))?;
         let reasons = BTreeSet::from_iter(rows.iter().filter_map(|row| row.reason.as_deref()));
-        reasons.into_iter().try_for_each(|reason| writeln!(out, "    {}", plain(reason)))?;
+        reasons.into_iter().try_for_each(|reason| writeln!(out, "{}", hang("    ", &plain(reason), 4)))?;
     }
     let commands = BTreeSet::from_iter(rows.iter().filter_map(|row| row.bump.as_deref()));
     if !commands.is_empty() {

@@ -7,7 +7,7 @@ use anyhow::ensure;
 use infx_results::Results;
 use infx_results::compare::{Comparison, Noise};
 use infx_sweep::{Error, Order, Standing, Summary, Sweep};
-use infx_tools::{Outcome, output};
+use infx_tools::{Outcome, layout, output};
 
 use crate::fleet_args::FleetArgs;
 use crate::judge_args::JudgeArgs;
@@ -87,7 +87,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
         return print_order(&sweep);
     }
 
-    let (signals, view) = (Signals::watch()?, ProgressView::new());
+    let (signals, mut view) = (Signals::watch()?, ProgressView::new());
     let summary = sweep.run(&signals.cancel, &mut |event| view.show(event));
     drop(view);
     let summary = summary.map_err(with_resume_flags)?;
@@ -109,12 +109,12 @@ pub(crate) fn with_resume_flags(error: Error) -> anyhow::Error {
 }
 
 fn print_order(sweep: &Sweep<'_>) -> anyhow::Result<Outcome> {
-    let mut table = output::table(["JOB", "FLEET", "DEPLOYMENT", "PRIORITY"]);
+    let mut rows = vec![["JOB", "FLEET", "DEPLOYMENT", "PRIORITY"].map(String::from)];
     for (name, task) in sweep.in_order() {
         let priority = task.row.priority.map(|score| score.to_string()).unwrap_or_default();
-        table.add_row([name, task.profile.name().to_owned(), task.row.deployment.nodes.to_string(), priority]);
+        rows.push([name, task.profile.name().to_owned(), task.row.deployment.nodes.to_string(), priority]);
     }
-    output::print_line(table.trim_fmt())?;
+    output::print_line(layout::columns(&rows).join("\n"))?;
     Ok(Outcome::Passed)
 }
 

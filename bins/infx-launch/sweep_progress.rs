@@ -1,23 +1,30 @@
 //! A sweep's progress: a line for each job that ends, and on a terminal a bar below them.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use infx_sweep::{Event, Progress};
 use infx_tools::output;
 
-pub(crate) struct ProgressView(ProgressBar);
+/// How the launcher's note on a doubtful result begins. Jobs often share a doubt, and the verdict counts them.
+const DOUBT: &str = "the result is doubtful";
+
+pub(crate) struct ProgressView {
+    bar: ProgressBar,
+    doubts_shown: HashSet<String>,
+}
 
 impl ProgressView {
     pub(crate) fn new() -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
         let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.enable_steady_tick(Duration::from_secs(1));
-        Self(bar)
+        Self { bar, doubts_shown: HashSet::new() }
     }
 
-    pub(crate) fn show(&self, event: Event<'_>) {
-        let bar = &self.0;
+    pub(crate) fn show(&mut self, event: Event<'_>) {
+        let bar = &self.bar;
         match event {
             Event::Opened(progress) => {
                 self.advance(progress);
@@ -28,6 +35,7 @@ impl ProgressView {
                 }
             }
             Event::Started(name) if bar.is_hidden() => output::status(format_args!("starting {name}")),
+            Event::Note(_, note) if note.starts_with(DOUBT) && !self.doubts_shown.insert(note.to_owned()) => {}
             Event::Note(name, note) => bar.suspend(|| output::note(format_args!("{name}: {note}"))),
             Event::Finished(job, progress) => {
                 self.advance(progress);
@@ -40,15 +48,15 @@ impl ProgressView {
     }
 
     fn advance(&self, progress: Progress) {
-        self.0.set_length(progress.total as u64);
-        self.0.set_position(progress.done as u64);
-        self.0.set_message(time_left(progress).unwrap_or_default());
+        self.bar.set_length(progress.total as u64);
+        self.bar.set_position(progress.done as u64);
+        self.bar.set_message(time_left(progress).unwrap_or_default());
     }
 }
 
 impl Drop for ProgressView {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
+        self.bar.finish_and_clear();
     }
 }
 

@@ -16,7 +16,8 @@ fn init_and_follow(sandbox: &Sandbox, args: &[&str]) -> Ran {
 #[test]
 fn init_and_the_two_commands_that_it_prints_give_a_report() {
     let empty = Sandbox::empty();
-    init_and_follow(&empty, &[]).prints("report.html");
+    let ran = init_and_follow(&empty, &[]).prints("report.html").prints("3 jobs on a simulated server");
+    assert_eq!(ran.stderr.matches("simulated").count(), 1, "{}", ran.stderr);
     assert!(empty.read("results/report.html").contains("simulated"));
     let results: Vec<Value> = serde_json::from_str(&empty.read("results/agg_results.json")).unwrap();
     assert_eq!(Value::from_iter(results.iter().map(|result| result["conc"].clone())), json!([1, 4, 16]));

@@ -11,6 +11,7 @@ mod links;
 mod page;
 #[path = "../support/mod.rs"]
 mod support;
+mod width;
 
 /// Fails with every fault at once, so that one run shows all there is to mend.
 #[track_caller]

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use infx_results::compare::{Comparison, Failure, FailureKind, Side, Verdict};
 use infx_results::report::Report;
-use infx_results::validity::{Asked, Validity};
+use infx_results::validity::{Asked, Reason, Validity};
 use infx_results::{FailedJob, Results, SWEEP_RESULTS, collect};
 use infx_source::suggest::counted;
 use infx_source::write_atomically;
@@ -70,9 +70,13 @@ impl Summary {
     /// What a pass does not vouch for.
     fn doubts(&self) -> Vec<String> {
         let runs = self.jobs.iter().filter_map(Job::counted);
-        let doubtful = runs.filter(|run| Asked::default().assess(&run.results).validity() != Validity::Valid).count();
+        let assessments = runs.map(|run| Asked::default().assess(&run.results));
+        let (simulated, doubtful): (Vec<_>, Vec<_>) = assessments
+            .filter(|assessment| assessment.validity() != Validity::Valid)
+            .partition(|assessment| assessment.reasons().iter().all(|reason| *reason == Reason::Simulated));
         let doubts = [
-            (doubtful, "job", "with a doubtful result"),
+            (simulated.len(), "job", "on a simulated server"),
+            (doubtful.len(), "job", "with a doubtful result"),
             (self.uncompared, "point", "not comparable with the baseline"),
         ];
         let found = doubts.into_iter().filter(|&(count, ..)| count > 0);
