@@ -43,7 +43,7 @@ fn sweep(mut args: SweepArgs) -> anyhow::Result<Outcome> {
 
     // The files come first: they are what a closed terminal must not lose.
     let saved = sweep.finish();
-    table::show(&sweep.summary(), &args.search(), sweep.trials())?;
+    table::show(&sweep.summary(), &args.slo, sweep.trials())?;
     saved?;
     if let Some(out) = &args.out {
         let advice = if ended.is_err() { "; the same command resumes the sweep" } else { "" };

@@ -45,6 +45,7 @@ impl<'a> Runner<'a> {
         let args @ SweepArgs { server, prompts, corpus, .. } = self.args;
         let lengths = || (prompts.random_input_len + prompts.random_prefix_len, prompts.random_output_len);
         let mut plan = Plan::new(&server.model, args.search(), (!corpus.is_given()).then(lengths));
+        plan.server = run::base_url(server);
         plan.settings = self.settings()?;
         plan.out.clone_from(&args.out);
         plan.seed = Some(prompts.seed).filter(|&seed| seed != 0);
@@ -81,8 +82,9 @@ impl<'a> Runner<'a> {
 
     pub(super) fn measure(&self, run: &Run<'_>) -> anyhow::Result<Trial> {
         output::status(format_args!("Concurrency {}", run.conc()));
-        let style = ProgressStyle::with_template("  {prefix}: {pos} requests{msg} [{elapsed}]")?;
-        let bar = ProgressBar::no_length().with_style(style);
+        let style = ProgressStyle::with_template("  {prefix}{msg} [{elapsed}]")?;
+        let bar = ProgressBar::no_length().with_style(style).with_prefix("making prompts");
+        bar.enable_steady_tick(Duration::from_secs(1));
         let measured = match &self.workload {
             Workload::Random(workload) => self.send_prompts(workload, run, &bar),
             Workload::Traces(corpus) => self.replay(corpus, run, &bar),
@@ -113,18 +115,21 @@ impl<'a> Runner<'a> {
 }
 
 fn show(bar: &ProgressBar, progress: Progress) {
+    let begin = |phase: &'static str, total: usize| {
+        bar.set_length(total as u64);
+        bar.set_message("");
+        bar.set_prefix(phase);
+    };
     match progress {
-        Progress::Waiting => bar.set_prefix("waiting for the server"),
-        Progress::WarmingUp(_) => bar.set_prefix("warming up"),
-        Progress::Measuring(usize::MAX) => bar.set_prefix("measuring"),
-        Progress::Measuring(total) => bar.set_prefix(format!("measuring {total}")),
+        Progress::Waiting => begin("waiting for the server", 0),
+        Progress::WarmingUp(total) => begin("warming up", total),
+        Progress::Measuring(total) => begin("measuring", total),
         Progress::Counts(counts) => {
-            bar.set_position(counts.finished as u64);
-            bar.set_message(if counts.failed > 0 {
-                format!(" done, {} failed", counts.failed)
-            } else {
-                " done".into()
-            });
+            // A run by time has no total.
+            let total = bar.length().filter(|&total| 0 < total && total < usize::MAX as u64);
+            let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
+            let failed = if counts.failed > 0 { format!(", {} failed", counts.failed) } else { String::new() };
+            bar.set_message(format!(": {}{of} requests{failed}", counts.finished));
         }
         _ => {}
     }

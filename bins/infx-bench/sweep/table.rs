@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use comfy_table::{CellAlignment, Table};
-use infx_bench::sweep::{Limit, Search, Target, Trial};
+use infx_bench::sweep::{Limit, Target, Trial};
 use infx_sweep::load::{PricedPoint, Summary};
-use infx_tools::output;
+use infx_tools::{layout, output};
 
 use crate::progress;
 
@@ -21,13 +21,23 @@ pub(super) fn progress(trial: &Trial, targets: &[Target]) -> String {
     format!("  {:.1} output tok/s{latencies}", trial.output_throughput)
 }
 
-pub(super) fn show(summary: &Summary, search: &Search, trials: &[Trial]) -> anyhow::Result<()> {
+pub(super) fn show(summary: &Summary, targets: &[Target], trials: &[Trial]) -> anyhow::Result<()> {
     if summary.points.is_empty() {
         return Ok(());
     }
     caveats(summary, trials);
-    output::print(format_args!("\n{}\n\n", table(summary, &search.targets).trim_fmt()))?;
-    answer(summary, search).iter().try_for_each(output::print_line)
+    // Many targets take several tables, each with as many latencies as fit.
+    let keys = latency_keys(targets);
+    let tables = |count: usize| {
+        String::from_iter(keys.chunks(count).map(|keys| format!("\n{}\n", table(summary, keys).trim_fmt())))
+    };
+    let fitting = (1..=keys.len()).rev().map(tables).find(|text| layout::fits(text));
+    output::print_line(fitting.unwrap_or_else(|| tables(1)))?;
+    summary.answer().iter().try_for_each(|sentence| output::print_line(layout::hang("", sentence, 2)))?;
+    if summary.limit == Limit::Ceiling {
+        output::note("to try more, raise --ceiling");
+    }
+    Ok(())
 }
 
 /// Each kind once, in the words of the last run that had it.
@@ -47,8 +57,7 @@ fn caveats(summary: &Summary, trials: &[Trial]) {
     }
 }
 
-fn table(summary: &Summary, targets: &[Target]) -> Table {
-    let keys = latency_keys(targets);
+fn table(summary: &Summary, keys: &[String]) -> Table {
     let mut header = vec!["\nconc".to_owned(), "\nruns".to_owned(), "output\ntok/s".to_owned()];
     header.extend(summary.gpus().map(|_| "output\ntok/s/GPU".to_owned()));
     header.extend(summary.gpu_hour_price.map(|_| "cost per M\noutput tok".to_owned()));
@@ -76,42 +85,6 @@ fn table(summary: &Summary, targets: &[Target]) -> Table {
     table
 }
 
-fn answer(summary: &Summary, search: &Search) -> Vec<String> {
-    let mut lines = Vec::new();
-    for PricedPoint { point, .. } in &summary.points {
-        lines.extend(point.failure.iter().map(|failure| format!("Concurrency {} failed: it {failure}.", point.conc)));
-    }
-    for target in &search.targets {
-        let mut usable = summary.points.iter().map(|priced| &priced.point).filter(|point| point.failure.is_none());
-        if usable.any(|point| !point.latencies.contains_key(&target.key())) {
-            lines.push(format!("No request had a {}, so that target is missed.", label(&target.key())));
-        }
-    }
-    let (targets, so_far) = (list(&search.targets), if summary.limit == Limit::Unfinished { " so far" } else { "" });
-    lines.push(match (&summary.best, targets.is_empty()) {
-        (None, true) => "No point succeeded.".to_owned(),
-        (None, false) => format!("No concurrency{so_far} meets {targets}."),
-        (Some(best), true) => format!("The most output{so_far} is at concurrency {}.", best.point.conc),
-        (Some(best), false) => format!("The highest concurrency{so_far} that meets {targets} is {}.", best.point.conc),
-    });
-    if let Some(best) = &summary.best {
-        let per_gpu = best.output_throughput_per_gpu.map(|tokens| format!("{tokens:.1} per GPU"));
-        let cost = best.cost_per_million_output_tokens.map(|cost| format!("at a cost of {cost:.3} for a million"));
-        let output = format!("It gives {:.1} output tokens a second", best.point.output_throughput);
-        lines.push(list([output].into_iter().chain(per_gpu).chain(cost)) + ".");
-    }
-    lines.extend(match summary.limit {
-        Limit::Unfinished => Some("The sweep did not finish.".to_owned()),
-        Limit::Throughput => Some("Throughput has stopped growing.".to_owned()),
-        Limit::Client => {
-            Some("The client was the limit, and the server may take more. Give the client idle cores.".to_owned())
-        }
-        Limit::Ceiling => Some(format!("The server may take more than {}: raise --ceiling.", search.ceiling)),
-        _ => None,
-    });
-    lines
-}
-
 fn latency_keys(targets: &[Target]) -> Vec<String> {
     let mut keys: Vec<String> = Vec::new();
     for key in targets.iter().map(Target::key).chain(USUAL_LATENCIES.map(str::to_owned)) {
@@ -126,6 +99,11 @@ fn latency_keys(targets: &[Target]) -> Vec<String> {
 /// `p99 TTFT`, for `p99_ttft_ms`.
 fn label(key: &str) -> String {
     let (statistic, latency) = key.trim_end_matches("_ms").split_once('_').unwrap_or_default();
+    let statistic = match statistic {
+        "p0" => "min",
+        "p100" => "max",
+        other => other,
+    };
     format!("{statistic} {}", latency.to_uppercase())
 }
 

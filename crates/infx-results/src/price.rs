@@ -1,5 +1,6 @@
 //! What tokens cost, given the price of a GPU.
 
+use std::fmt;
 use std::str::FromStr;
 
 use crate::measurement::{Measurement, Metric};
@@ -36,6 +37,13 @@ impl GpuHourPrice {
             .iter()
             .rposition(|name| name.eq_ignore_ascii_case(wanted))
             .map(|at| at + 1)
+    }
+}
+
+impl fmt::Display for GpuHourPrice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.hardware.iter().try_for_each(|hardware| write!(f, "{hardware}="))?;
+        write!(f, "{}", self.price)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `infx-bench sweep`.
 
+mod replay;
 mod search;
 
 use std::collections::HashSet;
@@ -86,7 +87,10 @@ fn a_list_is_priced_and_infx_results_reads_the_folder() {
         assert!(theirs.iter().any(|other| (other / cost - 1.0).abs() < 1e-3), "no {cost} in {compared}");
         assert!(throughput <= number(&summary["best"]["output_throughput"]));
     }
-    assert!(folder.read("out/report.html").contains("acme/owl"));
+    let page = folder.read("out/report.html");
+    for text in ["acme/owl", "verdict good\"><h2>The most output is at", &url, "GPU hour</dt><dd>3.6<", "written on"] {
+        assert!(page.contains(text), "no {text} in {page}");
+    }
     folder.run("infx-results collect out all").exits(0).reports("wrote 3 results");
 }
 
@@ -145,9 +149,28 @@ fn it_says_when_no_concurrency_meets_the_target_and_when_all_do() {
     let (sim, folder) = (Sim::start("--ttft-ms 20"), Sandbox::empty());
     sweep(&folder, &sim.url, "--slo mean_ttft=1ms").exits(1).prints("No concurrency meets mean_ttft=1ms.");
     assert_eq!((summary(&folder)["best"].is_null(), concs(&folder)), (true, vec![1.0]));
-    sweep(&folder, &sim.url, "--slo p75_itl=600s --ceiling 3").exits(0).prints("is 3.").prints("raise --ceiling");
+    assert!(folder.read("out/report.html").contains("verdict bad\"><h2>No concurrency meets"));
+    sweep(&folder, &sim.url, "--slo p75_itl=600s --ceiling 3").exits(0).prints("is 3.").reports("raise --ceiling");
     let one_token = sweep(&Sandbox::empty(), &sim.url, "--slo mean_tpot=600s --random-output-len 1");
-    one_token.exits(1).prints("No request had a mean TPOT");
+    one_token.exits(1).prints("No request had the latency of mean_tpot=");
+}
+
+#[test]
+fn many_targets_fit_100_columns() {
+    let (sim, folder) = (Sim::start(""), Sandbox::empty());
+    let targets = ["ttft", "tpot", "itl", "e2el"].map(|it| format!("min_{it}=600s p75_{it}=600s max_{it}=600s"));
+    let ran = sweep(&folder, &sim.url, &format!("--conc 1 --gpus 1 --gpu-hour-price 2 --slo {}", targets.join(" ")));
+    assert!(ran.stdout.lines().all(|line| line.len() <= 100), "{}", ran.stdout);
+    assert_eq!(ran.exits(0).prints("max_e2el=600000ms").stdout.matches(" ms").count(), 12);
+}
+
+#[test]
+fn the_answer_says_what_its_point_leaves_out() {
+    let (sim, folder) = (Sim::start("--fault http-error:25"), Sandbox::empty());
+    sweep(&folder, &sim.url, "--conc 4").exits(0).prints("Some of its requests failed");
+    let (sim, folder) = (Sim::start("--fault short-output"), Sandbox::empty());
+    sweep(&folder, &sim.url, "--conc 4 --gpus 1").exits(0).reports("shorter than asked");
+    assert!(folder.read("out/report.html").contains("verdict doubt"));
 }
 
 #[test]

@@ -150,7 +150,7 @@ fn a_target_is_a_statistic_of_a_latency_and_a_time() {
     let shown = |text: &str| text.parse::<Target>().map(|target| target.to_string()).ok();
     assert_eq!(shown("P99.90_TTFT = 1.5s").as_deref(), Some("p99.9_ttft=1500ms"));
     assert_eq!(shown("p50_itl=20ms").as_deref(), Some("median_itl=20ms"));
-    assert_eq!(shown("max_e2el=2s").as_deref(), Some("p100_e2el=2000ms"));
+    assert_eq!(shown("max_e2el=2s").as_deref(), Some("max_e2el=2000ms"));
     for wrong in ["ttft=1s", "p101_ttft=1s", "pnan_ttft=1s", "p9_rtt=1s", "p9_itl=1", "p9_itl=0s", "p9_itl=infs", ""] {
         assert_eq!(shown(wrong), None, "{wrong}");
     }

@@ -73,7 +73,7 @@ impl FromStr for Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}={}ms", self.name, self.limit_ms)
+        write!(out, "{}={}ms", self.name.replace("p100_", "max_").replace("p0_", "min_"), self.limit_ms)
     }
 }
 

@@ -20,6 +20,7 @@ use crate::text::{list, percent, plain, signed};
 /// How many remarks of one kind are spelled out.
 const SHOWN: usize = 5;
 const LONGEST: usize = 400;
+const DOUBT_LABEL: &str = "Doubtful";
 
 /// One sentence. It displays as its label, a colon and its text.
 #[derive(Debug)]
@@ -27,6 +28,13 @@ pub(crate) struct Remark {
     pub topic: Topic,
     pub label: &'static str,
     pub text: String,
+}
+
+impl Remark {
+    /// Whether it says that a run may not have measured what its label says.
+    pub(crate) fn is_doubt(&self) -> bool {
+        self.label == DOUBT_LABEL
+    }
 }
 
 /// What a remark is about, the most pressing first.
@@ -208,7 +216,7 @@ impl Writer<'_, '_> {
                     CaveatKind::ImpossiblePower => "Power",
                     CaveatKind::OtherTopology => "Topology",
                     _ if compared.is_some_and(|point| point.is_spoiled_by(caveat)) => "Not comparable",
-                    _ => "Doubtful",
+                    _ => DOUBT_LABEL,
                 };
                 let (caveats, points) = kinds.entry((caveat.kind, side, label)).or_default();
                 caveats.push(caveat);

@@ -31,6 +31,14 @@ const LONGEST_STEM: usize = 100;
 pub struct Report<'a> {
     comparison: &'a Comparison<'a>,
     panels: Vec<Panel>,
+    answer: Option<Answer>,
+    server: String,
+}
+
+/// The caller's own verdict. Its first sentence is the heading.
+struct Answer {
+    passed: bool,
+    sentences: Vec<String>,
 }
 
 /// One plot as a file of its own.
@@ -46,12 +54,25 @@ pub struct SvgFile {
 impl<'a> Report<'a> {
     /// Plots each model and workload.
     pub fn new(comparison: &'a Comparison<'a>) -> Self {
-        Self { comparison, panels: panel::panels(comparison) }
+        Self { comparison, panels: panel::panels(comparison), answer: None, server: String::new() }
+    }
+
+    /// Leads with the answer to a question of the caller's own, such as how much load a server takes. The first sentence
+    /// is the heading. What failed in the results is still shown, and is never shown as a pass.
+    #[must_use]
+    pub fn with_answer(self, passed: bool, sentences: Vec<String>) -> Self {
+        Self { answer: Some(Answer { passed, sentences }), ..self }
+    }
+
+    /// Names the server that was measured, among the sources of the new results.
+    #[must_use]
+    pub fn with_server(self, server: impl Into<String>) -> Self {
+        Self { server: server.into(), ..self }
     }
 
     /// The whole page. It needs no other file and no network.
     pub fn to_html(&self, title: &str) -> String {
-        page::render(title, self.comparison, &self.panels)
+        page::render(title, self)
     }
 
     /// Every plot, with its title and legend.

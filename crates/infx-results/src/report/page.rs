@@ -1,11 +1,11 @@
 //! Lays out the HTML page.
 
 use super::panel::Panel;
-use super::svg;
+use super::{Answer, Report, svg};
 use crate::compare::{Comparison, Remark, Section, Side, Topic, Verdict};
 use crate::point::words;
 use crate::stats;
-use crate::text::{append, html, percent};
+use crate::text::{append, html, list, percent};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -14,7 +14,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 /// Tables past this many start folded.
 const UNFOLDED_TABLES: usize = 12;
 
-pub(super) fn render(title: &str, comparison: &Comparison<'_>, panels: &[Panel]) -> String {
+pub(super) fn render(title: &str, Report { comparison, panels, answer, server }: &Report<'_>) -> String {
     let title = html(title);
     let mut out = format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
@@ -23,8 +23,8 @@ pub(super) fn render(title: &str, comparison: &Comparison<'_>, panels: &[Panel])
          <title>{title}</title>\n<style>\n{STYLE}</style></head>\n<body><main>\n\
          <h1>{title}</h1>\n"
     );
-    summary(&mut out, comparison);
-    sources(&mut out, comparison);
+    summary(&mut out, comparison, answer.as_ref());
+    sources(&mut out, comparison, server);
     if panels.len() > 1 {
         let link = |(index, panel): (usize, &Panel)| format!("<a href=\"#panel-{index}\">{}</a>", html(&panel.title));
         append!(
@@ -44,18 +44,26 @@ pub(super) fn render(title: &str, comparison: &Comparison<'_>, panels: &[Panel])
 }
 
 /// The verdict, with what failed, comes before any figure.
-fn summary(out: &mut String, comparison: &Comparison<'_>) {
+fn summary(out: &mut String, comparison: &Comparison<'_>, answer: Option<&Answer>) {
     let remarks = comparison.remarks_by_topic();
     let (faults, others): (Vec<_>, Vec<_>) = remarks.iter().partition(|remark| remark.topic <= Topic::Regression);
-    let (conclusion, headline) = (comparison.conclusion(), html(&comparison.counts()));
-    let tone = match &conclusion {
-        None => Verdict::Unchanged,
-        Some(_) if !comparison.passed() => Verdict::Regressed,
-        Some(_) if comparison.count_of(Verdict::NotComparable) > 0 => Verdict::NotComparable,
-        Some(_) => Verdict::Improved,
+    let conclusion = comparison.conclusion();
+    let tone = match (answer, &conclusion) {
+        (Some(Answer { passed: false, .. }), _) => Verdict::Regressed,
+        (Some(_), Some(_)) => Verdict::NotComparable,
+        (Some(_), None) if others.iter().any(|remark| remark.is_doubt()) => Verdict::NotComparable,
+        (Some(_), None) => Verdict::Improved,
+        (None, None) => Verdict::Unchanged,
+        _ if !comparison.passed() => Verdict::Regressed,
+        _ if comparison.count_of(Verdict::NotComparable) > 0 => Verdict::NotComparable,
+        _ => Verdict::Improved,
     };
-    let lead =
-        conclusion.map_or(format!("<h2>{headline}</h2>"), |it| format!("<h2>{}</h2><p>{headline}</p>", html(&it)));
+    let sentences = match answer {
+        Some(answer) => answer.sentences.clone(),
+        None => conclusion.into_iter().chain([comparison.counts()]).collect(),
+    };
+    let tags = ["h2"].into_iter().chain(std::iter::repeat("p"));
+    let lead = String::from_iter(tags.zip(&sentences).map(|(tag, text)| format!("<{tag}>{}</{tag}>", html(text))));
     append!(out, "<section class=\"card verdict {}\">{lead}{}</section>\n", class(tone), definitions("", &faults));
     if let Some(change) = stats::median(comparison.throughput_changes()).filter(|_| comparison.passed()) {
         let caption = "throughput per GPU, at the median of the comparable points";
@@ -80,7 +88,7 @@ fn definitions(class: &str, remarks: &[&Remark]) -> String {
 }
 
 /// A reader must see that a date, a commit or a machine is unknown. The other facts are shown if there are any.
-fn sources(out: &mut String, comparison: &Comparison<'_>) {
+fn sources(out: &mut String, comparison: &Comparison<'_>, server: &str) {
     let sides: &[_] = match comparison.has_baseline {
         true => &[(Side::Baseline, "Baseline"), (Side::New, "New results")],
         false => &[(Side::New, "Where the numbers came from")],
@@ -88,7 +96,9 @@ fn sources(out: &mut String, comparison: &Comparison<'_>) {
     out.push_str("<div class=\"sources\">");
     for &(side, heading) in sides {
         append!(out, "<section class=\"card\"><h2>{heading}</h2><dl>");
-        for (name, fact) in comparison.sources(side) {
+        let server = ("Server", if side == Side::New { server.to_owned() } else { String::new() });
+        let prices = ("Price of a GPU hour", list(&comparison.prices));
+        for (name, fact) in [server].into_iter().chain(comparison.sources(side)).chain([prices]) {
             match fact.as_str() {
                 "" if ["Date", "Commit", "Machine"].contains(&name) => {
                     append!(out, "<dt>{name}</dt><dd class=\"same\">not recorded</dd>")
@@ -108,7 +118,9 @@ fn plots(out: &mut String, index: usize, panel: &Panel) {
         "<section id=\"panel-{index}\" class=\"card panel\"><h2>{}</h2>\n<div class=\"legend\">",
         html(&panel.title)
     );
-    for (stack, name) in panel.stacks.iter().enumerate() {
+    for (stack, name) in panel.stacks.iter().enumerate().filter(|(_, name)| !name.is_empty() || panel.stacks.len() > 1)
+    {
+        let name = if name.is_empty() { "unlabelled" } else { name };
         let swatch = format!("<i style=\"background:{}\"></i>", svg::colour(stack));
         append!(out, "<button aria-pressed=\"true\" data-stack=\"{stack}\">{swatch}{}</button>", html(name));
     }

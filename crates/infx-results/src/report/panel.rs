@@ -34,7 +34,7 @@ pub(super) struct Panel {
     /// Each hardware and software stack has a colour, by its position here.
     pub stacks: IndexSet<String>,
     pub has_baseline: bool,
-    /// The frontier first, then the latencies and their tails, the cost and the cache hit rate.
+    /// The frontier first, then the latencies and their tails, the output, the cost and the cache hit rate.
     pub plots: Vec<Plot>,
 }
 
@@ -108,7 +108,7 @@ impl Panel {
         let latencies = [50].into_iter().chain(tail).flat_map(Metric::latencies);
         let plots = std::iter::once(frontier_plot(dots, &stacks))
             .chain(latencies.map(|metric| latency_plot(metric, dots, &stacks)))
-            .chain([cost_plot(dots, &stacks), cache_plot(dots, &stacks)]);
+            .chain([output_plot(dots, &stacks), cost_plot(dots, &stacks), cache_plot(dots, &stacks)]);
         let plots = plots.filter(|plot| !plot.traces.is_empty()).collect();
         Self { title, has_baseline: dots.iter().any(|dot| dot.side == Side::Baseline), stacks, plots }
     }
@@ -140,6 +140,17 @@ fn latency_plot(metric: Metric, dots: &[Dot<'_, '_>], stacks: &IndexSet<String>)
             if metric.unit() == "ms" { "milliseconds" } else { "seconds" },
             marks(&traces).map(|mark| mark.y),
         ),
+        traces,
+    }
+}
+
+fn output_plot(dots: &[Dot<'_, '_>], stacks: &IndexSet<String>) -> Plot {
+    let traces = against_concurrency(dots, stacks, |dot| output_throughput(dot.runs));
+    Plot {
+        name: "output".into(),
+        title: "Output per GPU against concurrency".into(),
+        x: Axis::logarithmic("concurrency", 2.0, marks(&traces).map(|mark| mark.x)),
+        y: Axis::linear("tokens a second", marks(&traces).map(|mark| mark.y)),
         traces,
     }
 }

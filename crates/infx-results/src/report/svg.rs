@@ -15,6 +15,8 @@ const MARGIN: Margin = Margin { left: 58.0, right: 18.0, top: 14.0, bottom: 44.0
 /// The width of a digit in a tick's label, and of the axis title beside the labels.
 const DIGIT: f64 = 7.5;
 const AXIS_TITLE: f64 = 28.0;
+/// The room for a mark's label. One that would cover another is left out.
+const LABEL: Size = (22.0, 11.0);
 const LINE_HEIGHT: f64 = 20.0;
 const DASHES: &str = r#" stroke-dasharray="5 4""#;
 
@@ -80,6 +82,8 @@ struct Canvas<'a> {
     size: Size,
     /// The left margin, which has room for the longest label.
     left: f64,
+    /// Where the labels of marks stand.
+    labels: Vec<(f64, f64)>,
     out: String,
 }
 
@@ -87,7 +91,7 @@ impl<'a> Canvas<'a> {
     fn draw(panel: &'a Panel, plot: &'a Plot, size: Size) -> String {
         let longest = plot.y.ticks.iter().map(|&tick| tick_label(tick).len()).max().unwrap_or_default();
         let left = MARGIN.left.max(AXIS_TITLE + DIGIT * longest as f64);
-        let mut canvas = Self { panel, plot, size, left, out: String::new() };
+        let mut canvas = Self { panel, plot, size, left, labels: Vec::new(), out: String::new() };
         canvas.axes();
         plot.traces.iter().for_each(|trace| canvas.trace(trace));
         canvas.out
@@ -164,8 +168,10 @@ impl<'a> Canvas<'a> {
         if mark.has_caveat {
             append!(&mut self.out, r#"<circle {centre} r="8" fill="none" stroke="{CAVEAT}" stroke-width="1.5"/>"#);
         }
-        if let Some(conc) = mark.label {
-            let (dx, dy, anchor) = if is_baseline { (-9, 17, "end") } else { (9, -9, "start") };
+        let (dx, dy, anchor) = if is_baseline { (-9.0, 17.0, "end") } else { (9.0, -9.0, "start") };
+        let is_clear = |&(left, top): &(f64, f64)| (left - x - dx).abs() > LABEL.0 || (top - y - dy).abs() > LABEL.1;
+        if let Some(conc) = mark.label.filter(|_| self.labels.iter().all(is_clear)) {
+            self.labels.push((x + dx, y + dy));
             append!(
                 &mut self.out,
                 r#"<text x="{x:.1}" y="{y:.1}" dx="{dx}" dy="{dy}" text-anchor="{anchor}" stroke="none" font-size="11">{conc}</text>"#

@@ -4,10 +4,10 @@ use std::fs::{self, File, TryLockError};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use infx_bench::sweep::{Target, Trial};
-use infx_results::compare::Comparison;
+use infx_bench::sweep::Trial;
+use infx_results::compare::{Comparison, SideFiles, Sides};
 use infx_results::report::Report;
-use infx_results::{GpuHourPrice, Labels, Results, process};
+use infx_results::{GpuHourPrice, process};
 use infx_source::{write_atomically, write_atomically_with};
 use serde_json::{Map, Value};
 use tempfile::TempDir;
@@ -78,10 +78,13 @@ impl Folder {
             // Processing refuses some failed runs, and their own files then show them.
             self.process(trial.conc, number).or_else(|error| trial.failure.as_ref().map(drop).ok_or(error))?;
         }
-        let results = Results::read_labelling(&self.path.join(RESULTS), &Labels::default())?;
-        let comparison = Comparison::alone(&results).with_prices(self.price());
+        let sides = Sides::read(None, &SideFiles::new(self.path.join(RESULTS), None))?;
+        let comparison = Comparison::alone(&sides.new).with_prices(self.price());
+        let report = Report::new(&comparison)
+            .with_answer(self.plan.search.conclude(trials).passed(), self.summary(trials).answer())
+            .with_server(&self.plan.server);
         let title = format!("{} by concurrency", self.plan.model);
-        Ok(write_atomically(self.path.join(REPORT), Report::new(&comparison).to_html(&title))?)
+        Ok(write_atomically(self.path.join(REPORT), report.to_html(&title))?)
     }
 
     pub(super) fn summary(&self, trials: &[Trial]) -> Summary {
@@ -93,7 +96,7 @@ impl Folder {
             version: VERSION,
             model: self.plan.model.clone(),
             simulated: trials.iter().any(|trial| trial.simulated),
-            targets: self.plan.search.targets.iter().map(Target::to_string).collect(),
+            targets: self.plan.search.targets.clone(),
             gpu_hour_price: self.plan.gpu_hour_price,
             limit: conclusion.limit,
             best: conclusion.best.map(priced),

@@ -13,6 +13,8 @@ pub struct Plan {
     pub(super) model: String,
     pub(super) search: Search,
     pub(super) lengths: Option<(usize, usize)>,
+    /// The server's address, for the report.
+    pub server: String,
     /// All that runs must share to be points of one curve. It is stored, so it must hold no secret.
     pub settings: Map<String, Value>,
     /// The folder for `summary.json`, `report.html` and the results. Without one, nothing is kept.
@@ -28,7 +30,7 @@ pub struct Plan {
 impl Plan {
     /// `lengths` are the input and output tokens of random prompts. A sweep of replays has none.
     pub fn new(model: impl Into<String>, search: Search, lengths: Option<(usize, usize)>) -> Self {
-        let (model, settings) = (model.into(), Map::new());
-        Self { model, search, lengths, settings, out: None, seed: None, gpus: None, gpu_hour_price: None }
+        let (model, server, settings) = (model.into(), String::new(), Map::new());
+        Self { model, search, lengths, server, settings, out: None, seed: None, gpus: None, gpu_hour_price: None }
     }
 }
