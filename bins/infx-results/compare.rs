@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// How to print the comparison
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// Exit 1 if anything is worse by more than noise, failed or lost, or if nothing could be compared
+    /// Exit 1 if anything is worse by more than noise, failed or lost, or if the sides have no point in common
     #[arg(long)]
     fail_on_regression: bool,
     #[command(flatten)]

@@ -23,7 +23,7 @@ pub(crate) struct Help {
 pub(crate) struct Flag {
     /// Such as `-j, --jobs <N>`.
     pub usage: String,
-    /// The first paragraph of its description, with its default.
+    /// The first paragraph of its description, with its values and its default.
     pub meaning: String,
 }
 
@@ -64,11 +64,14 @@ impl Help {
         let flags = entries.filter(|lines| starts_entry(lines[0])).map(|lines| {
             let (usage, beside) = lines[0].trim().split_once("  ").unwrap_or((lines[0].trim(), ""));
             let below = lines[1..].iter().map(|line| line.trim());
-            let defaults =
-                below.clone().skip_while(|line| !line.is_empty()).filter(|line| line.starts_with("[default"));
-            let meaning = [beside].into_iter().chain(below.take_while(|line| !line.is_empty())).chain(defaults);
+            let after = below.clone().skip_while(|line| !line.is_empty());
+            let values: Vec<_> = after.clone().filter_map(|line| line.strip_prefix("- ")?.split(':').next()).collect();
+            let values = if values.is_empty() { String::new() } else { format!("[values: {}]", values.join(", ")) };
+            let default = after.skip_while(|line| !line.starts_with("[default")).take_while(|line| !line.is_empty());
+            let meaning = [beside].into_iter().chain(below.take_while(|line| !line.is_empty()));
+            let meaning = meaning.chain([values.as_str()]).chain(default);
             let words: Vec<_> = meaning.flat_map(str::split_whitespace).collect();
-            Flag { usage: usage.to_owned(), meaning: words.join(" ") }
+            Flag { usage: usage.to_owned(), meaning: words.join(" ").replace("[possible values:", "[values:") }
         });
         flags.collect()
     }
