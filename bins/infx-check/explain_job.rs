@@ -46,7 +46,7 @@ fn describe(job: &ServedJob) -> String {
         return format!("{heading}\nunknown: no script or recipe here starts its servers");
     };
     if job.values.is_empty() {
-        return format!("{heading}\nunknown: no server of a known engine is found in {file}");
+        return format!("{heading}\n{}", layout::hang("unknown: no server of a known engine is found in ", file, 2));
     }
     let named = table(job, str::to_owned);
     if layout::fits(&named) {

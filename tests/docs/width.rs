@@ -14,11 +14,12 @@ fn every_table_fits_a_terminal() {
     demo.write("configs/heron-master.yaml", master.replace("vllm:v1.2.0", &format!("vllm:{TAG}")));
     demo.write("tags.txt", format!("registry.example/engines/vllm:{}\n", TAG.replace("0815", "0916")));
     let demo = demo.with_git();
+    demo.run(&format!("infx-config bump {KEY} --to registry.example/engines/vllm:{}", TAG.replace("0815", "0820")))
+        .exits(0);
     demo.write("matrix.json", demo.run(&format!("infx-matrix test-config --config-keys {KEY}")).exits(0).stdout);
 
     let commands = [
         "infx-config outdated --tags-file tags.txt".to_owned(),
-        format!("infx-config bump {KEY} --latest --tags-file tags.txt"),
         "infx-matrix full-sweep --format table".to_owned(),
         "infx-matrix diff --base main".to_owned(),
         "infx-changelog plan --format table".to_owned(),
