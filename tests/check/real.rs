@@ -13,7 +13,8 @@ fn reference_revision() -> Sandbox {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_reference_revision_has_its_known_faults_and_no_other_error() {
-    let ran = reference_revision().run("infx-check --format json").exits(1).reports("with nothing but comments to read");
+    let ran =
+        reference_revision().run("infx-check --format json").exits(1).reports("with nothing but comments to read");
     let found = findings(&ran);
     let starting = |start: &str| found.iter().filter(|it| it.starts_with(start)).cloned().collect::<Vec<_>>();
     let errors = [

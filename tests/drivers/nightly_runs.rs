@@ -60,7 +60,11 @@ fn result(concurrency: u32) -> String {
 fn two_nodes_pass_the_gate_and_sweep() {
     let launcher = bare("1p1d");
     let _taken = TcpListener::bind("127.0.0.1:22000").unwrap();
-    launcher.launch(&["run"]).exits(0).reports("accuracy 0.95 is above 0.9").reports("port 22000 is taken; using 22001");
+    launcher
+        .launch(&["run"])
+        .exits(0)
+        .reports("accuracy 0.95 is above 0.9")
+        .reports("port 22000 is taken; using 22001");
 
     let mut calls = calls(&launcher);
     calls[..2].sort();
