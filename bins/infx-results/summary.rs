@@ -32,7 +32,7 @@ pub(crate) struct Args {
     /// Add a line to the limitations; repeatable
     #[arg(long, value_name = "TEXT")]
     limitation: Vec<String>,
-    /// Exit 1 if anything is worse by more than noise, failed or lost, or if nothing could be compared
+    /// Exit 1 if anything is worse by more than noise, failed or lost, or if the sides have no point in common
     #[arg(long)]
     fail_on_regression: bool,
     #[command(flatten)]
