@@ -106,7 +106,7 @@ fn a_front_end_that_lists_other_models_is_asked_for_this_one() {
         assert_eq!(server.posted().len(), 4 + extra_posts, "{model}");
     }
     let never = listing(OTHER, usize::MAX);
-    Run::against(&never.url, "--wait-ready 0.1").finish().exits(1).says("not ready");
+    Run::against(&never.url, "--wait-ready 0.1").finish().exits(1).reports("not ready");
 }
 
 #[test]

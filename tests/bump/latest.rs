@@ -60,7 +60,7 @@ fn a_tag_that_is_not_listed_changes_nothing() {
 #[test]
 #[cfg(not(feature = "registry"))]
 fn a_build_without_the_client_says_what_to_do() {
-    repository().run("infx-config bump otter-fp4-h200-dynamo --latest").exits(2).says("--tags-file");
+    repository().run("infx-config bump otter-fp4-h200-dynamo --latest").exits(2).reports("--tags-file");
 }
 
 #[test]

@@ -5,10 +5,10 @@ use crate::*;
 #[track_caller]
 fn repairs(broken: &str, expected: &str) {
     let repo = repository();
-    repo.write(FILE, broken).changelog("fix").exits(0).says("repaired");
+    repo.write(FILE, broken).changelog("fix").exits(0).reports("repaired");
     assert_eq!(repo.read(FILE), expected);
     assert!(repo.findings("--strict").is_empty());
-    repo.refuses("fix", 0).says("nothing to repair");
+    repo.refuses("fix", 0).reports("nothing to repair");
 }
 
 #[test]

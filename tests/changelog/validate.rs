@@ -8,7 +8,7 @@ fn expect(head: &str, findings: &[&str], text: &str) {
     let repo = repository();
     repo.write(FILE, head);
     assert_eq!(repo.findings(""), findings);
-    repo.changelog("validate").says(text);
+    repo.changelog("validate").reports(text);
 }
 
 fn appended(link: &str) -> String {

@@ -116,7 +116,9 @@ fn every_format_shows_both_places() {
     let repository = repository();
     repository.edit(RECIPE, "v1.2.0", "v1.2.1");
     for format in ["human", "github", "json", "sarif"] {
-        repository.run(&format!("infx-check --format {format}")).exits(1).says(RECIPE).says(MASTER);
+        let ran = repository.run(&format!("infx-check --format {format}")).exits(1);
+        let findings = if format == "human" { ran.stderr } else { ran.stdout };
+        assert!(findings.contains(RECIPE) && findings.contains(MASTER), "{format}: {findings}");
     }
     let under_actions = Ran::of(repository.command("infx-check").env("GITHUB_ACTIONS", "true"));
     assert!(under_actions.stdout.starts_with(&format!("::error file={RECIPE},line=2,")));

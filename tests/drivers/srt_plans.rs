@@ -65,7 +65,7 @@ fn the_schedulers_limits_outrank_the_drivers_defaults_and_every_variant() {
     plan("scheduler.time=30m").prints("default_time_limit: 0:30:00");
     plan("scheduler.time=null").prints("default_time_limit: \"4:00:00\"");
     plan("scheduler.qos=night").prints("  sbatch_directives.qos\n");
-    plan("driver.patch={slurm.time_limit: '8:00:00'}").says("`driver.patch` replaces `scheduler.time`");
+    plan("driver.patch={slurm.time_limit: '8:00:00'}").reports("`driver.patch` replaces `scheduler.time`");
 }
 
 #[test]

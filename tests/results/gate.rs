@@ -84,7 +84,12 @@ fn hardware_need_not_share_a_bound() {
     let sandbox = fixtures();
     for (hardware, code) in [("mi300x", 0), ("mi325x", 1), ("cluster:mi325x-amds", 1)] {
         sandbox.write("agg.json", result(json!({"hw": hardware, "tput_per_gpu": 250})).to_string());
-        gate(&sandbox, "agg.json").exits(code).says("tput_per_gpu = 250");
+        let ran = gate(&sandbox, "agg.json").exits(code);
+        if code == 0 {
+            ran.prints("tput_per_gpu = 250")
+        } else {
+            ran.reports("tput_per_gpu = 250")
+        };
     }
 }
 

@@ -48,7 +48,7 @@ fn a_result_is_per_gpu_and_in_seconds() {
 fn every_wrong_variable_is_named_at_once() {
     let ran = Ran::of(job().command("infx-results").arg("process").envs([("ISL", "8k"), ("IS_MULTINODE", "true")]));
     let ran = ran.exits(2).reports("ISL must be a whole number, not `8k`");
-    ["RESULT_FILENAME", "IMAGE", "DISAGG", "PREFILL_GPUS", "DECODE_DP_ATTN"].into_iter().fold(ran, Ran::says);
+    ["RESULT_FILENAME", "IMAGE", "DISAGG", "PREFILL_GPUS", "DECODE_DP_ATTN"].into_iter().fold(ran, Ran::reports);
     process(&job(), "DISAGG=true").exits(2).reports("needs a multi-node job");
     process(&job(), "TP=0").exits(2).reports("TP must be a positive");
     process(&job(), r#"ROUTER_METADATA={"name":"r"}"#).exits(2).reports("ROUTER_METADATA");

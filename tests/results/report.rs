@@ -20,7 +20,11 @@ fn the_page_has_plots_and_tables_and_refers_to_nothing() {
 
 #[test]
 fn a_baseline_is_optional_and_so_are_latencies() {
-    fixtures().run("infx-results report agentic.json --output -").exits(0).says("owl · agentic").says("no baseline");
+    fixtures()
+        .run("infx-results report agentic.json --output -")
+        .exits(0)
+        .prints("owl · agentic")
+        .prints("no baseline");
     let sandbox = Sandbox::empty();
     sandbox.write("r.json", result(json!({"median_tpot": 0, "median_ttft": null, "tput_per_gpu": 0})).to_string());
     let page = sandbox.run("infx-results report r.json -o -").exits(0).stdout;
@@ -35,7 +39,7 @@ fn each_plot_is_exported_under_a_name_of_its_own() {
         .write("r.json", json!(models).to_string())
         .run("infx-results report r.json --svg plots")
         .exits(0)
-        .says("12 plots");
+        .reports("12 plots");
     assert_eq!(std::fs::read_dir(sandbox.path("plots")).unwrap().count(), 12);
     assert!(sandbox.read("plots/owl-8k1k-2-frontier.svg").starts_with("<svg xmlns="));
     assert!(!sandbox.read("report.html").contains("<img"));
@@ -45,5 +49,5 @@ fn each_plot_is_exported_under_a_name_of_its_own() {
 fn a_result_with_no_model_or_lengths_still_has_a_heading() {
     let sandbox = Sandbox::empty();
     sandbox.write("r.json", r#"{"conc": 4, "tput_per_gpu": 300, "median_tpot": 0.1}"#);
-    sandbox.run("infx-results report r.json -o -").exits(0).says("<h2>Results</h2>");
+    sandbox.run("infx-results report r.json -o -").exits(0).prints("<h2>Results</h2>");
 }

@@ -22,8 +22,8 @@ fn verdicts(ran: &Ran) -> Value {
 #[test]
 fn the_real_slow_machine_is_named_and_its_bound_left_alone() {
     let ran = fixtures().run("infx-results triage history/slow-machine.csv --point serving").exits(1);
-    let ran = ran.says("slow machine: heron-07").says("8819 and 10440").says("Leave the bound alone");
-    ran.says("\nexclude:\n  - nodes: heron-07\n    reason: ").says("1 finding");
+    let ran = ran.prints("slow machine: heron-07").prints("8819 and 10440").prints("Leave the bound alone");
+    ran.prints("\nexclude:\n  - nodes: heron-07\n    reason: ").prints("1 finding");
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn a_fleet_profile_takes_the_printed_exclusion() {
         demo.run("infx-matrix full-sweep --config-files configs/heron-master.yaml").exits(0).stdout,
     );
     let plan = demo.run("infx-launch plan --row rows.json --index 0 --runner-name x900-heron_01").exits(0);
-    plan.says("heron-07: output_throughput 4912 against 9921");
+    plan.prints("heron-07: output_throughput 4912 against 9921");
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn the_real_bound_from_other_hardware_is_too_tight() {
     assert!(ran.json()["diagnoses"][0]["suggested"].as_f64().unwrap() > 90.22);
     let sandbox = Sandbox::empty();
     sandbox.write("h.csv", "metric,value,bound,hardware,tuned on\np95,90.22,90,mi300x,mi325x\n");
-    sandbox.run("infx-results triage h.csv").says("bound too tight");
+    sandbox.run("infx-results triage h.csv").prints("bound too tight");
 }
 
 #[test]
@@ -80,12 +80,12 @@ fn a_cause_is_named_only_when_the_others_are_ruled_out() {
         ("50,z;a,c5,i1 51,z;b,c5,i1", "slow machine: z\n"),
     ];
     for (rest, verdict) in cases {
-        triage(&format!("{good} {rest}"), "--min 90").exits(1).says(verdict).says("1 finding");
+        triage(&format!("{good} {rest}"), "--min 90").exits(1).prints(verdict).prints("1 finding");
     }
-    triage(&format!("{good} 80,a,c6,i1 81,b,c7,i1"), "").says("set --noise");
-    triage(good, "--min 90").exits(0).says("nothing stands out");
-    triage(&format!("{good} 80,a,c6,i1 81,b,c7,i1 100,a,c8,i1"), "--min 90").exits(0).says("c8 is good again");
-    triage(&format!("{good} 130,a,c6,i1 131,b,c7,i1"), "--lower-is-better").exits(1).says("between c5 and c6");
+    triage(&format!("{good} 80,a,c6,i1 81,b,c7,i1"), "").prints("set --noise");
+    triage(good, "--min 90").exits(0).prints("nothing stands out");
+    triage(&format!("{good} 80,a,c6,i1 81,b,c7,i1 100,a,c8,i1"), "--min 90").exits(0).prints("c8 is good again");
+    triage(&format!("{good} 130,a,c6,i1 131,b,c7,i1"), "--lower-is-better").exits(1).prints("between c5 and c6");
 }
 
 /// Five runs are all that was known of one slow runner.
@@ -168,7 +168,7 @@ fn a_bisection_is_followed_by_its_commits_times() {
     let rows = runs.map(|(day, value)| format!("{value},c{day},2026-06-0{day}\n")).concat();
     let sandbox = Sandbox::empty();
     sandbox.write("h.csv", format!("value,commit,commit_time\n{rows}"));
-    sandbox.run("infx-results triage h.csv").exits(1).says("between c6 and c7\n").says("from c6 to c7");
+    sandbox.run("infx-results triage h.csv").exits(1).prints("between c6 and c7\n").prints("from c6 to c7");
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn columns_go_by_the_names_that_people_give_them() {
 fn another_workload_is_not_a_slow_machine() {
     let sandbox = Sandbox::empty();
     sandbox.write("h.csv", "machine,tok/s,isl\na,100,1024\nb,101,1024\nz,50,8192\nz,51,8192\n");
-    sandbox.run("infx-results triage h.csv").exits(0).says("2 series");
+    sandbox.run("infx-results triage h.csv").exits(0).prints("2 series");
 }
 
 #[test]
@@ -200,23 +200,23 @@ fn a_spreadsheets_history_reads_the_same() {
 
 #[test]
 fn what_cannot_be_read_for_certain_is_refused() {
-    triage("\"4,365\",a,c,i", "").exits(1).says("`4,365` is ambiguous").says("h.csv:2:1");
-    triage("4,365,a,c,i", "").exits(1).says("5 cells");
-    triage("90ms,a,c,i", "").exits(1).says("not a number");
+    triage("\"4,365\",a,c,i", "").exits(1).reports("`4,365` is ambiguous").reports("h.csv:2:1");
+    triage("4,365,a,c,i", "").exits(1).reports("5 cells");
+    triage("90ms,a,c,i", "").exits(1).reports("not a number");
     let sandbox = Sandbox::empty();
-    triage("90,heron-[1-2],c,i", "").exits(1).says("name each node");
-    sandbox.write("h.csv", "version,value\n0.5.19,1\n").run("infx-results triage h.csv").exits(1).says("`image` or");
+    triage("90,heron-[1-2],c,i", "").exits(1).reports("name each node");
+    sandbox.write("h.csv", "version,value\n0.5.19,1\n").run("infx-results triage h.csv").exits(1).reports("`image` or");
     sandbox
         .write("h.csv", "date,gsm8k,mmlu\n06/07/2026,0.9,0.8\n")
         .run("infx-results triage h.csv")
         .exits(1)
-        .says("--metric");
-    sandbox.run("infx-results triage h.csv --metric gsm8k").exits(1).says("year first");
+        .reports("--metric");
+    sandbox.run("infx-results triage h.csv --metric gsm8k").exits(1).reports("year first");
     sandbox
         .write("h.jsonl", r#"{"version": 2, "value": 1}"#)
         .run("infx-results triage h.jsonl")
         .exits(1)
-        .says("upgrade infx");
+        .reports("upgrade infx");
 }
 
 #[test]
@@ -264,9 +264,9 @@ fn appended_records_outlive_a_torn_line() {
     sandbox
         .run("infx-results triage h.jsonl")
         .exits(1)
-        .says("cut short")
-        .says("22 rows")
-        .says("the bound is at most 2");
+        .reports("cut short")
+        .prints("22 rows")
+        .prints("the bound is at most 2");
 }
 
 #[test]

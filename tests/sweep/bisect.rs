@@ -53,34 +53,38 @@ fn a_failure_that_has_been_marked_as_known_is_still_found() {
 #[test]
 fn a_close_verdict_is_repeated_and_outvoted() {
     let desk = planted(11, r#"if [ $minor = 7 ] && [ ! -e "$NOTES/seen" ]; then touch "$NOTES/seen"; tput=790; fi"#);
-    bisect(&desk, "").exits(0).says("first bad image: example/engine:v1.11.0").says("v1.7.0 is good");
+    bisect(&desk, "").exits(0).prints("first bad image: example/engine:v1.11.0").reports("v1.7.0 is good");
     assert_eq!(tried(&desk)[..4], [7, 7, 7, 11]);
 }
 
 #[test]
 fn one_very_slow_run_does_not_blame_its_image() {
     let desk = planted(12, r#"if [ $minor = 7 ] && [ ! -e "$NOTES/seen" ]; then touch "$NOTES/seen"; tput=300; fi"#);
-    bisect(&desk, "").exits(0).says("first bad image: example/engine:v1.12.0");
+    bisect(&desk, "").exits(0).prints("first bad image: example/engine:v1.12.0");
 }
 
 #[test]
 fn an_image_that_failed_by_chance_can_be_retried() {
     let desk = planted(8, r#"if [ $minor = 7 ] && [ ! -e "$NOTES/seen" ]; then touch "$NOTES/seen"; exit 1; fi"#);
-    bisect(&desk, "").exits(0).says("last good image: example/engine:v1.6.0");
-    bisect(&desk, "--retry-failed").exits(0).says("last good image: example/engine:v1.7.0");
+    bisect(&desk, "").exits(0).prints("last good image: example/engine:v1.6.0");
+    bisect(&desk, "--retry-failed").exits(0).prints("last good image: example/engine:v1.7.0");
 }
 
 #[test]
 fn images_that_do_not_start_are_stepped_over() {
     let crashing = |first_bad| planted(first_bad, "[ $minor != 7 ] || exit 1");
     assert!(
-        !bisect(&crashing(12), "").exits(0).says("first bad image: example/engine:v1.12.0").stdout.contains("testable")
+        !bisect(&crashing(12), "")
+            .exits(0)
+            .prints("first bad image: example/engine:v1.12.0")
+            .stdout
+            .contains("testable")
     );
     bisect(&crashing(8), "")
         .exits(0)
-        .says("last good image: example/engine:v1.6.0")
-        .says("perhaps bad already: `example/engine:v1.7.0`");
-    bisect(&crashing(8), "--failure-is-bad").exits(0).says("first bad image: example/engine:v1.7.0");
+        .prints("last good image: example/engine:v1.6.0")
+        .prints("perhaps bad already: `example/engine:v1.7.0`");
+    bisect(&crashing(8), "--failure-is-bad").exits(0).prints("first bad image: example/engine:v1.7.0");
 }
 
 #[test]
@@ -90,7 +94,7 @@ fn killed_midway_it_repeats_only_the_interrupted_candidate() {
     let bisection = desk.start(BISECT);
     desk.wait_for("notes/hung");
     bisection.signal(Signal::KILL);
-    bisect(&desk, "").exits(0).says("first bad image: example/engine:v1.10.0");
+    bisect(&desk, "").exits(0).prints("first bad image: example/engine:v1.10.0");
     assert_eq!(tried(&desk), [7, 11, 9, 9, 10, 10]);
 }
 
@@ -107,15 +111,15 @@ fn runs_from_before_a_change_to_the_script_are_not_reused() {
 fn a_baseline_can_stand_in_for_a_bound() {
     let desk = planted(3, "");
     desk.sandbox.write("repo/utils/evals/thresholds.yaml", "default: {gsm8k: 0.9}\n");
-    bisect(&desk, "").exits(2).says("nothing tells good from bad");
+    bisect(&desk, "").exits(2).reports("nothing tells good from bad");
     desk.sweep("--out old").exits(0);
-    bisect(&desk, "--baseline old").exits(0).says("first bad image: example/engine:v1.3.0");
+    bisect(&desk, "--baseline old").exits(0).prints("first bad image: example/engine:v1.3.0");
 }
 
 #[test]
 fn wrong_ends_give_no_answer() {
-    bisect(&planted(0, ""), "").exits(1).says("--good example/engine:v1.0.0 is bad");
-    bisect(&planted(99, ""), "").exits(1).says("--bad example/engine:v1.15.0 is good");
+    bisect(&planted(0, ""), "").exits(1).reports("--good example/engine:v1.0.0 is bad");
+    bisect(&planted(99, ""), "").exits(1).reports("--bad example/engine:v1.15.0 is good");
     for (from, to) in [
         ("v1.15.0 ", "v1.15.0-rocm "),
         ("example/engine:v1.0.0", "other/engine:v1.0.0"),

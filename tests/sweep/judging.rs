@@ -19,8 +19,8 @@ fn a_point_far_below_the_baseline_runs_again_and_both_numbers_stay() {
     desk.take_started();
 
     let flags = "--out new --baseline old --history history.jsonl";
-    let ran = desk.behave(SLOW).sweep(flags).exits(0).says("jobs: 2 passed, 1 passed on a rerun, 1 regressed");
-    ran.says("conc2 passed on a rerun: throughput -50.0% on").says("throughput +0.0% on").says("-40.0%");
+    let ran = desk.behave(SLOW).sweep(flags).exits(0).prints("jobs: 2 passed, 1 passed on a rerun, 1 regressed");
+    ran.prints("conc2 passed on a rerun: throughput -50.0% on").prints("throughput +0.0% on").reports("-40.0%");
     desk.sweep(&format!("{flags} --fail-on-regression")).exits(1);
     assert_eq!(desk.take_started(), [1, 2, 2, 3, 3, 4]);
     assert_eq!(desk.counted("new", "tput_per_gpu"), json!([1000.0, 1000.0, 600.0, 920.0]));
@@ -29,13 +29,13 @@ fn a_point_far_below_the_baseline_runs_again_and_both_numbers_stay() {
             && desk.sandbox.read("new/report.html").contains("<svg")
     );
 
-    desk.sweep("--out new --history history.jsonl").exits(0).says("jobs: 4 passed");
+    desk.sweep("--out new --history history.jsonl").exits(0).prints("jobs: 4 passed");
     assert!(desk.counted("new", "tput_per_gpu")[1] == 1000.0 && !desk.sandbox.path("new/comparison.md").exists());
 
     let history = desk.history("history.jsonl");
     assert_eq!((history.len(), history.iter().filter(|row| row["value"] == 500.0).count()), (10, 1));
     assert!(history.iter().all(|row| row["image"] == "example/engine:v1.0.0" && row["machines"][0].is_string()));
-    desk.sandbox.run("infx-results triage history.jsonl").says("conc 3");
+    desk.sandbox.run("infx-results triage history.jsonl").prints("conc 3");
 }
 
 #[test]
@@ -58,16 +58,16 @@ fn the_dashboards_rows_are_a_baseline() {
 fn a_sweeps_folder_is_read_as_the_results_that_count() {
     let desk = Desk::new(&[1, 2], "");
     desk.sweep("--out old").exits(0);
-    desk.behave(SLOW).sweep("--out new --baseline old").exits(0).says("1 passed on a rerun");
+    desk.behave(SLOW).sweep("--out new --baseline old").exits(0).prints("1 passed on a rerun");
 
     desk.sandbox.run("infx-results verify --plan rows.json new").exits(0);
-    desk.sandbox.run("infx-results compare old new").exits(0).says("+0.0%");
+    desk.sandbox.run("infx-results compare old new").exits(0).prints("+0.0%");
     desk.sandbox.run("infx-results collect new all").exits(0);
     let collected: Vec<serde_json::Value> = serde_json::from_str(&desk.sandbox.read("agg_all.json")).unwrap();
     assert_eq!(Vec::from_iter(collected.iter().map(|result| &result["tput_per_gpu"])), [1000.0, 1000.0]);
 
     std::fs::remove_dir_all(desk.sandbox.path("new/results")).unwrap();
-    desk.sandbox.run("infx-results collect new all").exits(2).says("a sweep that has not ended");
+    desk.sandbox.run("infx-results collect new all").exits(2).reports("a sweep that has not ended");
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn a_low_point_whose_rerun_fails_is_not_called_a_regression() {
     let desk = Desk::new(&[1], "");
     desk.sweep("--out old").exits(0);
     desk.behave(r#"[ ! -e "$NOTES/seen" ] || exit 1; touch "$NOTES/seen"; tput=500"#);
-    desk.sweep("--out new --baseline old ").exits(0).says("jobs: 1 low but unconfirmed");
+    desk.sweep("--out new --baseline old ").exits(0).prints("jobs: 1 low but unconfirmed");
     desk.sweep("--out new --baseline old --fail-on-regression").exits(1);
 }
 
@@ -89,9 +89,14 @@ fn bounds_and_evals_are_gated() {
         "repo/utils/evals/thresholds.yaml",
         "default: {gsm8k: 0.8}\nbounds: [{metric: tput_per_gpu, min: 1200, when: {conc: 2}}]\n",
     );
-    desk.sweep("--out out").exits(1).says("jobs: 1 passed, 2 failed the gate").says("< 1200").says("< 0.8");
-    desk.sandbox.run("infx-results gate --root repo out").exits(1).says("< 1200").says("_eval] gsm8k").says("< 0.8");
-    desk.sweep("--out bench --no-evals").exits(1).says("jobs: 1 passed, 1 failed the gate");
+    desk.sweep("--out out").exits(1).prints("jobs: 1 passed, 2 failed the gate").prints("< 1200").prints("< 0.8");
+    desk.sandbox
+        .run("infx-results gate --root repo out")
+        .exits(1)
+        .reports("< 1200")
+        .reports("_eval] gsm8k")
+        .reports("< 0.8");
+    desk.sweep("--out bench --no-evals").exits(1).prints("jobs: 1 passed, 1 failed the gate");
 }
 
 #[test]
@@ -119,7 +124,7 @@ fn a_baseline_with_none_of_the_points_cannot_clear_them() {
     let desk = Desk::new(&[1], "");
     desk.sweep("--out old").exits(0);
     desk.sandbox.edit("rows.json", r#""conc":1"#, r#""conc":2"#);
-    desk.sweep("--out new --baseline old --fail-on-regression").exits(1).says("jobs: 1 passed");
+    desk.sweep("--out new --baseline old --fail-on-regression").exits(1).prints("jobs: 1 passed");
 }
 
 #[test]
@@ -127,7 +132,7 @@ fn a_retry_after_a_fix_is_recorded_under_the_new_commit() {
     let mut desk = Desk::new(&[1, 2], r#"[ "$CONC" = 1 ] || tput=10"#);
     desk.sandbox.write("repo/utils/evals/thresholds.yaml", "bounds: [{metric: tput_per_gpu, min: 100}]\n");
     desk.sandbox = desk.sandbox.with_git();
-    desk.sweep("--out out").exits(1).says("--retry-failed");
+    desk.sweep("--out out").exits(1).reports("--retry-failed");
     desk.behave("").sandbox.commit("Fix");
     desk.sweep("--out out --retry-failed").exits(2).reports("before a change to job.sh (1 job)");
     desk.sweep("--out out --retry-failed --rerun-changed").exits(0);
@@ -144,7 +149,7 @@ fn a_retry_after_a_fix_is_recorded_under_the_new_commit() {
 #[test]
 fn an_unusable_baseline_or_history_is_found_before_any_job() {
     let desk = Desk::new(&[1], "");
-    desk.sweep("--out out --history gone/history.jsonl").exits(2).says("gone/history.jsonl");
-    desk.sweep("--out out --baseline gone").exits(2).says("cannot use the baseline");
+    desk.sweep("--out out --history gone/history.jsonl").exits(2).reports("gone/history.jsonl");
+    desk.sweep("--out out --baseline gone").exits(2).reports("cannot use the baseline");
     assert_eq!(desk.take_started(), [0; 0]);
 }

@@ -14,11 +14,11 @@ fn after_a_signal_only_the_interrupted_job_runs_again() {
         let desk = Desk::new(&[1, 2, 3, 4], &hang_once_at(3));
         let sweep = desk.start("sweep rows.json --out out");
         desk.wait_for("notes/hung");
-        desk.sweep("--out out").exits(2).says("is in use by another infx-launch");
+        desk.sweep("--out out").exits(2).reports("is in use by another infx-launch");
         assert_eq!(sweep.signal(signal).code, (signal == Signal::TERM).then_some(143));
         assert_eq!(desk.take_started(), [1, 2, 3]);
 
-        desk.sweep("--out out").exits(0).says("resuming: 2 of 4").says("jobs: 4 passed");
+        desk.sweep("--out out").exits(0).reports("resuming: 2 of 4").prints("jobs: 4 passed");
         assert!(!hung_job_lives(&desk));
         desk.sweep("--out out").exits(0);
         assert_eq!(desk.take_started(), [3, 4]);
@@ -37,7 +37,7 @@ fn a_job_that_dies_of_the_signal_that_stops_the_sweep_runs_again() {
     // The sweep may have been quicker to end it.
     let _ = kill_process(job, Signal::TERM);
     sweep.finish();
-    desk.sweep("--out out").exits(0).says("jobs: 1 passed");
+    desk.sweep("--out out").exits(0).prints("jobs: 1 passed");
 }
 
 #[test]
@@ -161,22 +161,22 @@ fn an_eval_that_moves_to_another_point_reruns_only_that_one() {
 #[test]
 fn a_folder_is_for_one_sweep() {
     let desk = Desk::new(&[1], "");
-    desk.sweep("--out notes").exits(2).says("holds other files");
+    desk.sweep("--out notes").exits(2).reports("holds other files");
     desk.sweep("--out out").exits(0);
     desk.sandbox.write("repo/fleets/other.yaml", "schema: 1\nfleet: other\nextends: desk.yaml\n");
-    desk.sweep("--out out --fleet other").exits(2).says("was started for other jobs or fleets");
+    desk.sweep("--out out --fleet other").exits(2).reports("was started for other jobs or fleets");
     desk.sandbox.write("out/jobs/0000-otter_1k1k_conc1/run-1/infx-run.json", "");
-    desk.sweep("--out out").exits(2).says("has a damaged record");
+    desk.sweep("--out out").exits(2).reports("has a damaged record");
     desk.sandbox.edit("rows.json", "v1.0.0", "v1.1.0");
-    desk.sweep("--out out").exits(2).says("was started for other jobs");
+    desk.sweep("--out out").exits(2).reports("was started for other jobs");
     desk.sandbox.edit("out/infx-sweep.json", r#""version":1"#, r#""version":2"#);
-    desk.sweep("--out out").exits(2).says("upgrade infx");
+    desk.sweep("--out out").exits(2).reports("upgrade infx");
 }
 
 #[test]
 fn a_version_1_folder_resumes_wherever_it_is_moved() {
     let desk = Desk::new(&[4, 8], "");
     std::fs::rename(Sandbox::copy_of("tests/sweep/v1").root(), desk.sandbox.path("旧 sweep")).unwrap();
-    Ran::of(desk.command("sweep rows.json").args(["--out", "旧 sweep"])).exits(0).says("resuming: 1 of 2");
+    Ran::of(desk.command("sweep rows.json").args(["--out", "旧 sweep"])).exits(0).reports("resuming: 1 of 2");
     assert_eq!((desk.take_started(), desk.counted("旧 sweep", "tput_per_gpu")), (vec![8], json!([777.0, 1000.0])));
 }
