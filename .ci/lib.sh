@@ -53,11 +53,11 @@ need_shared() {
 # Runs the ignored tests of one test target, or with `lib` the crates' own, and fails if there are none.
 # Arguments after the target's name filter its tests.
 ignored_tests() {
-  local target=(--test "$1") log
-  [ "$1" != lib ] || target=(--lib)
+  local selection=(--test "$1") log
+  [ "$1" != lib ] || selection=(--lib)
   shift
   log=$(mktemp)
-  cargo test --locked "${target[@]}" -- --ignored "$@" 2>&1 | tee "$log"
+  cargo test --locked "${selection[@]}" -- --ignored "$@" 2>&1 | tee "$log"
   grep -Eq '^test result: ok\. [1-9]' "$log"
   rm "$log"
 }
