@@ -34,12 +34,12 @@ pub enum OrderError {
     /// These `tags` of one line differ in nothing that gives an order.
     #[error("the tags {} cannot be ordered: nothing in them says which is newer", quoted_list(tags))]
     Tied { tags: Vec<String> },
-    /// The `tag` is outside the `range`, and so is every later tag that could be taken.
-    #[error("neither `{tag}` nor a later release of its line is within `{range}`")]
-    OutOfRange { tag: String, range: String },
     /// `from` is not an earlier tag of the line of `to`.
     #[error("`{from}` is not an earlier tag of the same line as `{to}`")]
     NotEarlier { from: String, to: String },
+    /// The `tag` is outside the `range`, and so is every later tag that could be taken.
+    #[error("neither `{tag}` nor a later release of its line is within `{range}`")]
+    OutOfRange { tag: String, range: String },
 }
 
 impl TagList {
