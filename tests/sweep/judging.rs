@@ -39,6 +39,18 @@ fn a_point_far_below_the_baseline_runs_again_and_both_numbers_stay() {
 }
 
 #[test]
+fn the_report_says_where_and_when_the_baseline_was_measured() {
+    let desk = Desk::new(&[1], "");
+    desk.sweep("--out old").exits(0);
+    desk.sweep("--out new --baseline old").exits(0);
+    let page = desk.sandbox.read("new/report.html");
+    for fact in ["Date", "Machine"] {
+        assert_eq!(page.matches(&format!("<dt>{fact}</dt>")).count(), 2);
+        assert!(!page.contains(&format!("<dt>{fact}</dt><dd class=\"same\">not recorded")), "{fact}");
+    }
+}
+
+#[test]
 fn the_dashboards_rows_are_a_baseline() {
     let desk = Desk::new(&[1, 3], "");
     let published = |conc: u32| {

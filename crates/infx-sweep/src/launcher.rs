@@ -124,7 +124,8 @@ impl Launcher {
 
     /// Reads the baseline: a sweep's folder, any folder of results, or a file. It must be whole, and not empty.
     pub fn with_baseline(self, path: &Path) -> Result<Self, Error> {
-        let baseline = Results::read(path)?;
+        let mut baseline = Results::read(path)?;
+        baseline.note_source(path);
         baseline.damage().clone().or_value(())?;
         if baseline.is_empty() {
             return Err(Error::EmptyBaseline { path: path.to_owned() });

@@ -43,7 +43,7 @@ impl SideFiles {
 
     fn read(&self, other_side: Option<&Self>) -> Result<Results, Error> {
         let mut results = Results::read_labelling(&self.results, &self.labels)?;
-        self.note_provenance(&mut results);
+        results.note_source(&self.results);
         let other_log = other_side.and_then(|other| log_beside(&other.results));
         // A log that lies beside both sides cannot be told to belong to either.
         let beside =
@@ -53,22 +53,23 @@ impl SideFiles {
         }
         Ok(results)
     }
-
-    fn note_provenance(&self, results: &mut Results) {
-        results.provenance.paths.insert(self.results.display().to_string());
-        let last = results.measurements().last().and_then(|run| run.origin.path.metadata().ok()?.modified().ok());
-        results.provenance.written =
-            last.and_then(|time| Timestamp::try_from(time).ok()).map(|time| time.strftime("%F").to_string());
-        let above = self.results.parent().filter(|_| self.results.ends_with(SWEEP_RESULTS));
-        let sweep = [&*self.results].into_iter().chain(above).find(|folder| folder.join(SWEEP_MANIFEST).exists());
-        // The history only describes the results, so one that cannot be read takes nothing from them.
-        if let Some(history) = sweep.and_then(|sweep| History::read(&sweep.join(SWEEP_HISTORY), None).ok()) {
-            results.note_history(&history.records);
-        }
-    }
 }
 
 impl Results {
+    /// Notes where these results were read, and what a sweep's history there says of them, for a report to say.
+    pub fn note_source(&mut self, path: &Path) {
+        self.provenance.paths.insert(path.display().to_string());
+        let last = self.measurements().last().and_then(|run| run.origin.path.metadata().ok()?.modified().ok());
+        self.provenance.written =
+            last.and_then(|time| Timestamp::try_from(time).ok()).map(|time| time.strftime("%F").to_string());
+        let above = path.parent().filter(|_| path.ends_with(SWEEP_RESULTS));
+        let sweep = [path].into_iter().chain(above).find(|folder| folder.join(SWEEP_MANIFEST).exists());
+        // The history only describes the results, so one that cannot be read takes nothing from them.
+        if let Some(history) = sweep.and_then(|sweep| History::read(&sweep.join(SWEEP_HISTORY), None).ok()) {
+            self.note_history(&history.records);
+        }
+    }
+
     /// Notes when, at which commit and on which machines these results were measured, for a report to say.
     pub fn note_history(&mut self, rows: &[history::Record]) {
         for row in rows {
