@@ -89,13 +89,13 @@ impl JobArgs {
 }
 
 /// The rows in a file that holds one row, a matrix, a sweep's plan or a nightly's legs.
-pub(crate) fn read_rows(file: &Path, tree: &WorkTree) -> anyhow::Result<Vec<Row>> {
-    Ok(infx_launch::sglang::read_rows(&input::source(file)?, tree, &host())?)
+pub(crate) fn read_rows(file: &Path, tree: &WorkTree, host: &Host) -> anyhow::Result<Vec<Row>> {
+    Ok(infx_launch::sglang::read_rows(&input::source(file)?, tree, host)?)
 }
 
 /// The row at `index` of such a file, or its only one.
 pub(crate) fn read_row(file: &Path, index: Option<usize>, tree: &WorkTree, host: &Host) -> anyhow::Result<Row> {
-    let mut rows = infx_launch::sglang::read_rows(&input::source(file)?, tree, host)?;
+    let mut rows = read_rows(file, tree, host)?;
     let held = format!("{} holds {}", file.display(), counted(rows.len(), "row"));
     match (index, rows.len()) {
         (None, 1) => Ok(rows.swap_remove(0)),

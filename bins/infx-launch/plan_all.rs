@@ -42,7 +42,7 @@ enum Format {
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tree = args.workspace.work_tree()?;
     let rows = match &args.rows {
-        Some(file) => read_rows(file, &tree)?,
+        Some(file) => read_rows(file, &tree, &host())?,
         None => expand(&Repository::load(&tree, &LoadOptions::default())?, &tree, &Selection::default())?.rows,
     };
     let mut printed = Ok(());

@@ -9,7 +9,7 @@ use infx_results::compare::{Comparison, Noise};
 use infx_sweep::{Error, Order, Standing, Summary, Sweep};
 use infx_tools::{Outcome, layout, output};
 
-use crate::fleet_args::FleetArgs;
+use crate::fleet_args::{FleetArgs, host};
 use crate::judge_args::JudgeArgs;
 use crate::signals::Signals;
 use crate::sweep_progress::ProgressView;
@@ -67,7 +67,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
     let tree = args.fleet.workspace.work_tree()?;
-    let mut rows = crate::job_args::read_rows(&args.input, &tree)?;
+    let mut rows = crate::job_args::read_rows(&args.input, &tree, &host())?;
     rows.retain(|row| !args.no_evals || !row.is_eval_only());
     ensure!(!rows.is_empty(), "there are no jobs in {}", args.input.display());
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use infx_launch::job::Job;
 use infx_launch::{Plan, Record, ResultError};
 use infx_results::compare::{Change, Comparison, Failure, FailureKind, Verdict};
-use infx_results::gate::{self, EVAL_METADATA, Judgement, Status};
+use infx_results::gate::{self, Check, EVAL_METADATA, Judgement, Status};
 use infx_results::validity::{Asked, Assessment};
 use infx_results::{Metric, Results, process};
 use infx_source::{Diagnostic, Severity};
@@ -116,9 +116,13 @@ impl Run {
         self.judgement.has_failures().then(|| checks.chain(findings).collect::<Vec<_>>().join("; "))
     }
 
-    /// Whether a value is out of bounds under a known-failing mark.
+    /// The values that are out of bounds under a known-failing mark.
+    pub(crate) fn known_failures(&self) -> impl Iterator<Item = &Check> {
+        self.judgement.checks.iter().filter(|check| check.status() == Status::KnownFailing)
+    }
+
     pub(crate) fn has_known_failure(&self) -> bool {
-        self.judgement.checks.iter().any(|check| check.status() == Status::KnownFailing)
+        self.known_failures().next().is_some()
     }
 
     /// The score of the driver's own accuracy gate, if it has one.

@@ -6,7 +6,6 @@ use std::fmt;
 use infx_config::KnownFailing;
 use infx_launch::{Cancel, Verdict};
 use infx_matrix::Row;
-use infx_results::gate::Status;
 
 use super::Sweep;
 use crate::launcher::rename_earlier_run;
@@ -105,8 +104,7 @@ impl Job {
             (None, _) => None,
         };
         let gate = self.counted().and_then(Run::gate_failure);
-        let checks = self.counted().into_iter().flat_map(|run| &run.judgement.checks);
-        let excused = checks.filter(|check| check.status() == Status::KnownFailing).map(ToString::to_string);
+        let excused = self.counted().into_iter().flat_map(Run::known_failures).map(ToString::to_string);
         let mark = self.mark_that_applies().and_then(|mark| match self.counted() {
             _ if self.has_failed() => Some(mark.to_string()),
             Some(run) if run.has_known_failure() || run.is_far_below => None,
